@@ -1,0 +1,52 @@
+#!/usr/bin/env bash
+# A local Neo4j Community server without Docker. It needs Java 17 or 21, and Maven to fetch it.
+#   neo4j.sh install           fetch the server, once, and print its folder
+#   neo4j.sh run DIR [PORT]    serve Bolt on loopback, in the foreground, with its data in DIR
+# The first run in DIR takes the password of the user neo4j from KGSTREAM_NEO4J_PASSWORD.
+set -euo pipefail
+
+version=5.26.30
+tools=${KGSTREAM_CACHE_DIR:-$HOME/.cache/kgstream}/neo4j-$version
+
+need() { command -v "$1" >/dev/null || { echo "Neo4j needs $2, and '$1' is not on PATH." >&2; exit 1; }; }
+
+install() {
+  need java "Java 17 or 21"
+  if [ ! -d "$tools/lib" ]; then
+    need mvn Maven
+    mkdir -p "$tools"
+    cat >"$tools/pom.xml" <<POM
+<project>
+  <modelVersion>4.0.0</modelVersion><groupId>local</groupId><artifactId>neo4j</artifactId><version>1</version>
+  <dependencies>
+    <dependency><groupId>org.neo4j</groupId><artifactId>neo4j</artifactId><version>$version</version></dependency>
+  </dependencies>
+</project>
+POM
+    mvn -q -B -f "$tools/pom.xml" dependency:copy-dependencies -DoutputDirectory="$tools/partial" >&2
+    mv "$tools/partial" "$tools/lib"
+  fi
+}
+
+case ${1:-} in
+  install) install; echo "$tools" ;;
+  run)
+    install
+    mkdir -p "${2:?name a data folder}/conf"
+    home=$(cd "$2" && pwd)
+    cat >"$home/conf/neo4j.conf" <<CONF
+server.bolt.listen_address=127.0.0.1:${3:-7687}
+server.bolt.advertised_address=127.0.0.1:${3:-7687}
+server.http.enabled=false
+server.https.enabled=false
+dbms.usage_report.enabled=false
+CONF
+    if [ ! -d "$home/data/databases" ]; then
+      NEO4J_HOME=$home NEO4J_CONF=$home/conf java -cp "$tools/lib/*" org.neo4j.cli.AdminTool dbms \
+        set-initial-password -- "${KGSTREAM_NEO4J_PASSWORD:?set it to a password of 8 characters or more}"
+    fi
+    exec java -cp "$tools/lib/*" org.neo4j.server.CommunityEntryPoint \
+      --home-dir "$home" --config-dir "$home/conf" --console-mode
+    ;;
+  *) sed -n '2,5s/^# //p' "$0" >&2; exit 2 ;;
+esac

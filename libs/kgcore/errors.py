@@ -1,0 +1,42 @@
+"""Failures, typed by what the caller should do about them. Messages are plain and never hold a secret."""
+
+import msgspec
+
+
+class Problem(msgspec.Struct, frozen=True):
+    """A failure as events, reports and the HTTP API carry it."""
+
+    code: str
+    message: str
+
+
+class KgError(Exception):
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(code, message)
+        self.problem = Problem(code, message)
+
+    def __str__(self) -> str:
+        return self.problem.message
+
+
+class Rejected(KgError):
+    """Never retry: this input (a document, a group, an edit) fails the same way every time."""
+
+
+class NotFound(Rejected):
+    """No such document, entity, relation or edit. The message lists near matches."""
+
+
+class Conflict(Rejected):
+    """The request is well formed, but ambiguous or at odds with what is stored."""
+
+
+class Transient(KgError):
+    """Retry later: this attempt failed and counts against the job's attempts."""
+
+
+class Unavailable(KgError):
+    """A part that every job needs is down or misconfigured; the message names the setting.
+
+    Commands stop with it. Services wait without using up attempts, and go on when the part is back.
+    """

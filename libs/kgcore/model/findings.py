@@ -1,0 +1,83 @@
+"""What is known of one group as it passes from pass 1 to the aggregator."""
+
+from typing import Literal, Self
+
+import msgspec
+
+from kgcore.errors import Problem
+from kgcore.model.text import Group
+
+Step = Literal["pass1", "filter", "pass2", "aggregator", "finalizer"]
+
+
+class FoundEntity(msgspec.Struct, frozen=True, kw_only=True):
+    name: str
+    type: str
+    aliases: tuple[str, ...] = ()
+    description: str = ""
+    confidence: float = 1.0
+    properties: dict[str, str] = {}
+    # Positions in the group, from 0. Until the filter has run they may be wrong, out of range or absent.
+    sentences: tuple[int, ...] = ()
+    # What the model wrote, for the report.
+    line: str = ""
+
+
+class FoundRelation(msgspec.Struct, frozen=True, kw_only=True):
+    """`source` and `target` index the group's entities."""
+
+    source: int
+    target: int
+    type: str
+    description: str = ""
+    confidence: float = 1.0
+    sentences: tuple[int, ...] = ()
+    line: str = ""
+
+
+class Note(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """One thing that was dropped, repaired or merged, and why. `reason` is a snake_case code that is counted."""
+
+    step: Step
+    action: Literal["dropped", "repaired", "merged"]
+    kind: Literal["line", "entity", "alias", "property", "relation"]
+    reason: str
+    subject: str
+    detail: str = ""
+    line: str = ""
+    group: int | None = None
+
+
+class Usage(msgspec.Struct, frozen=True, kw_only=True):
+    """`calls` and the token counts are what this run paid for; `saved_calls` were answered from saved answers."""
+
+    calls: int = 0
+    saved_calls: int = 0
+    failed_calls: int = 0
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    cached_tokens: int = 0
+    loops_aborted: int = 0
+    latency_seconds: float = 0.0
+    # Estimated size of the selected text before and after compression. Set once, for the whole document.
+    text_tokens: int = 0
+    compressed_tokens: int = 0
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(**{name: getattr(self, name) + getattr(other, name) for name in self.__struct_fields__})
+
+    @property
+    def tokens(self) -> int:
+        return self.prompt_tokens + self.completion_tokens
+
+
+class Findings(msgspec.Struct, frozen=True, kw_only=True):
+    """Each step returns these with its own results added, keeping the notes and usage of the steps before it."""
+
+    group: Group
+    entities: tuple[FoundEntity, ...] = ()
+    relations: tuple[FoundRelation, ...] = ()
+    notes: tuple[Note, ...] = ()
+    usage: Usage = Usage()
+    # Why some or all of the group could not be read. Whatever was read is still here.
+    unread: Problem | None = None

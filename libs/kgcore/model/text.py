@@ -1,0 +1,36 @@
+"""A document's text and its parts. Offsets count code points in the stored text."""
+
+import msgspec
+
+
+class Span(msgspec.Struct, frozen=True, order=True, array_like=True):
+    start: int
+    end: int
+
+
+class Content(msgspec.Struct, frozen=True):
+    """What a file says. `page_starts` holds each page's first offset, for formats that have pages."""
+
+    text: str
+    title: str | None = None
+    page_starts: tuple[int, ...] = ()
+
+
+class Sentence(msgspec.Struct, frozen=True, array_like=True):
+    """`line` is the sentence as a model reads it: on one line, and compressed if that was asked for."""
+
+    span: Span
+    line: str
+    # Where compression left out exact repeats of this sentence. They are evidence too.
+    repeats: tuple[Span, ...] = ()
+
+
+class Group(msgspec.Struct, frozen=True):
+    """Consecutive sentences that are extracted together. `index` counts all the document's groups, from 0."""
+
+    index: int
+    sentences: tuple[Sentence, ...]
+
+    @property
+    def span(self) -> Span:
+        return Span(self.sentences[0].span.start, self.sentences[-1].span.end)

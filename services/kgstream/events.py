@@ -1,0 +1,24 @@
+"""What users are told about their documents. A run's terminal event is its `Outcome`."""
+
+from typing import Literal
+
+import msgspec
+
+from kgcore.errors import Problem
+
+
+class Progress(msgspec.Struct, frozen=True, kw_only=True):
+    """`total` is 0 until the document is split. `waiting` names a part that is down."""
+
+    document: str
+    run: str
+    workspace: str
+    finished: int = 0
+    total: int = 0
+    waiting: Problem | None = None
+
+
+class Removed(msgspec.Struct, frozen=True, kw_only=True):
+    document: str
+    workspace: str
+    action: Literal["remove", "purge"]
