@@ -40,3 +40,8 @@ class Unavailable(KgError):
 
     Commands stop with it. Services wait without using up attempts, and go on when the part is back.
     """
+
+
+def internal_problem(error: BaseException) -> Problem:
+    """For a fault of our own. Its text could hold a document's words or a secret, so only the log gets that."""
+    return Problem("internal_error", f"An internal error ({type(error).__name__}) stopped this; the log has details.")

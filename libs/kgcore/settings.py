@@ -52,6 +52,13 @@ class Settings(BaseSettings):
     nats_tls_cert: Path | None = Field(None, description="Client certificate, for mutual TLS.")
     nats_tls_key: Path | None = Field(None, description="Key of the client certificate.")
     nats_replicas: int = Field(1, ge=1, le=5, description="Copies of each stream in a NATS cluster.")
+    nats_queue_mb: int = Field(1024, ge=1, description="MiB each for waiting documents, large bodies and events.")
+    nats_state_mb: int = Field(20480, ge=1, description="MiB of runs and saved answers at which no new run starts.")
+    ack_wait: float = Field(15, ge=1, description="Seconds until a silent worker's job goes to another.")
+
+    health_host: str = Field("127.0.0.1", description="Address of a service's probes and metrics.")
+    health_port: int = Field(0, ge=0, le=65535, description="Their port; any free one if 0.")
+    otlp_url: str | None = Field(None, description="OTLP/HTTP endpoint for traces; needs the `tracing` extra.")
 
     http_host: str = Field("127.0.0.1", description="Address of the gateway and of MCP over HTTP.")
     http_port: int = Field(8420, ge=0, le=65535, description="Port of the gateway.")

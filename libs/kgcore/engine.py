@@ -1,0 +1,99 @@
+"""The parts that the settings choose, wired together. Each is opened when it is first needed."""
+
+import asyncio
+import threading
+from collections.abc import Callable
+from contextlib import AsyncExitStack
+from functools import cached_property
+from typing import Self
+
+from kgcore.domains.registry import DomainRegistry
+from kgcore.embedding.embedder import Embedder, open_embedder
+from kgcore.errors import Rejected
+from kgcore.extraction.json.strategy import JsonStrategy
+from kgcore.extraction.lines.strategy import LinesStrategy
+from kgcore.extraction.strategy import Strategy
+from kgcore.llm.answers import SavedAnswers
+from kgcore.llm.client import ChatClient
+from kgcore.llm.sqlite_answers import SqliteAnswers
+from kgcore.model.run import DEFAULT_WORKSPACE, StrategyName
+from kgcore.query.index import VectorIndex
+from kgcore.reading.submissions import check_workspace
+from kgcore.record.workspace import Workspace
+from kgcore.settings import Settings
+from kgcore.stores.graph import GraphStore, open_graph_store
+
+
+class Engine:
+    """Safe to share between threads. The services pass their own `answers`, since they share no disk."""
+
+    def __init__(self, settings: Settings, answers: SavedAnswers | None = None) -> None:
+        self.settings = settings
+        self.embedder: Embedder = open_embedder(settings)
+        self.index = VectorIndex(settings, self.embedder)
+        self.domains = DomainRegistry(settings.domains_dir or settings.data_dir / "domains")
+        self._answers = answers
+        self._store: GraphStore | None = None
+        self._strategies: dict[StrategyName, Strategy] = {}
+        self._opening = threading.RLock()
+        self._opening_store = threading.Lock()
+        self._closing = AsyncExitStack()
+        self._close_later(self.embedder.close)
+        self._close_later(self.index.close)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._closing.aclose()
+
+    @property
+    def store(self) -> GraphStore:
+        with self._opening_store:
+            if self._store is None:
+                self._store = open_graph_store(self.settings)
+                self._close_later(self._store.close)
+            return self._store
+
+    @property
+    def answers(self) -> SavedAnswers:
+        with self._opening:
+            if self._answers is None:
+                self._answers = answers = SqliteAnswers(self.settings.data_dir)
+                self._close_later(answers.close)
+            return self._answers
+
+    @cached_property
+    def client(self) -> ChatClient | None:
+        """None with the built-in model."""
+        if self.settings.llm_url is None:
+            return None
+        client = ChatClient(self.settings)
+        self._closing.push_async_callback(client.aclose)
+        return client
+
+    @property
+    def default_strategy(self) -> StrategyName:
+        return "guided" if self.settings.llm_url is None else "lines"
+
+    def workspace(self, name: str = DEFAULT_WORKSPACE) -> Workspace:
+        return Workspace(self.store, check_workspace(name))
+
+    def strategy(self, name: StrategyName) -> Strategy:
+        with self._opening:
+            if name not in self._strategies:
+                self._strategies[name] = self._build_strategy(name)
+            return self._strategies[name]
+
+    def _build_strategy(self, name: StrategyName) -> Strategy:
+        if name == "guided":
+            from kgcore.extraction.guided.strategy import GuidedStrategy
+
+            return GuidedStrategy(self.settings, self.answers)
+        if self.client is None:
+            message = f"The {name} strategy needs a model endpoint. Set KGSTREAM_LLM_URL and KGSTREAM_LLM_MODEL."
+            raise Rejected("no_endpoint", message)
+        return (LinesStrategy if name == "lines" else JsonStrategy)(self.client, self.answers)
+
+    def _close_later(self, close: Callable[[], None]) -> None:
+        self._closing.push_async_callback(asyncio.to_thread, close)
