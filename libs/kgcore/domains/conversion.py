@@ -1,0 +1,123 @@
+"""From a validated domain file to the frozen values that a run carries."""
+
+from collections.abc import Iterator
+
+from kgcore.domains.families import declared_family, type_key
+from kgcore.domains.model import (
+    Domain,
+    EdgeType,
+    EntityExample,
+    Exclusion,
+    NodeType,
+    PropertySlot,
+    RelationExample,
+    Scoring,
+)
+from kgcore.domains.presets import Tuning
+from kgcore.domains.schema import DomainFile, Examples, NodeTemplate
+from kgcore.folding import fold
+
+
+def domain_of(file: DomainFile) -> Domain:
+    entities = tuple(_entity_examples(file.examples))
+    scoring = file.quality_scoring
+    return Domain(
+        name=file.name,
+        version=file.version,
+        description=file.description,
+        node_types=tuple(_node_types(file)),
+        edge_types=tuple(_edge_types(file)),
+        entity_guidance=_joined(file.guidance, file.entity_guidance, *_alias_hints(file.examples, entities)),
+        relation_guidance=_joined(file.guidance, file.relationship_guidance),
+        title_words=tuple(file.title_words),
+        type_aliases={fold(alias): name for alias, name in file.type_aliases.items()},
+        default_entity_type=file.default_entity_type,
+        default_relation_type=file.default_relationship_type,
+        exclusions=tuple(Exclusion(rule.description, tuple(rule.examples)) for rule in file.entity_exclusions),
+        entity_examples=entities,
+        relation_examples=tuple(_relation_examples(file.examples, entities)),
+        scoring=Scoring(
+            entity=scoring.default_entity_score,
+            relation=scoring.default_relationship_score,
+            target_density=scoring.target_density,
+        ),
+    )
+
+
+def tuning_of(file: DomainFile) -> Tuning:
+    overrides = file.extraction_limits.model_dump()
+    if (strict := overrides.pop("strict_edge_type_constraints")) is not None:
+        overrides["edge_constraints"] = "strict" if strict else "lenient"
+    overrides |= {"evidence": file.evidence_validation_mode, "strict_entity_types": file.strict_entity_types}
+    return Tuning(file.extraction_filtering_mode, {key: value for key, value in overrides.items() if value is not None})
+
+
+def _joined(*sentences: str) -> str:
+    return " ".join(filter(None, sentences))
+
+
+def _node_types(file: DomainFile) -> Iterator[NodeType]:
+    templates = {type_key(template.name): template for template in file.templates.node_templates}
+    keywords = {type_key(name): words for name, words in file.normalization_rules.items()}
+    for name in file.normalization_rules:
+        templates.setdefault(type_key(name), NodeTemplate(name=name))
+    groups: dict[str, list[str]] = {}
+    for template in templates.values():
+        groups.setdefault(template.compatibility_group, []).append(template.name)
+    for key, template in templates.items():
+        group = template.compatibility_group
+        yield NodeType(
+            name=template.name,
+            family=declared_family(template.name, group or None, groups[group]),
+            description=template.description,
+            named=template.requires_named_referent,
+            structural=template.is_structural,
+            generic=template.is_generic,
+            keywords=tuple(dict.fromkeys([*template.normalization_keywords, *keywords.get(key, ())])),
+            properties=tuple(PropertySlot(slot.name, tuple(slot.absorbs_types)) for slot in template.properties),
+            quality=template.quality_score,
+        )
+
+
+def _edge_types(file: DomainFile) -> Iterator[EdgeType]:
+    templates = file.templates.edge_templates
+    inverse_of = {template.inverse: template.name for template in templates if template.inverse}
+    for template in templates:
+        inverse = template.inverse or inverse_of.get(template.name)
+        yield EdgeType(
+            name=template.name,
+            description=template.description,
+            source_types=tuple(template.source_types),
+            target_types=tuple(template.target_types),
+            symmetric=template.symmetric or inverse == template.name,
+            inverse=None if inverse == template.name else inverse,
+            quality=template.quality_score,
+            phrase=template.phrase,
+            cues=tuple(template.cues),
+        )
+
+
+def _entity_examples(examples: Examples) -> Iterator[EntityExample]:
+    stated = {sample.canonical: sample.aliases for sample in examples.alias_examples}
+    for sample in examples.entity_examples:
+        if sample.name:
+            aliases = dict.fromkeys([*sample.aliases, *stated.get(sample.name, ())])
+            yield EntityExample(name=sample.name, type=sample.type, text=sample.text, aliases=tuple(aliases))
+        for name in sample.examples:
+            yield EntityExample(name=name, type=sample.type, aliases=tuple(stated.get(name, ())))
+
+
+def _alias_hints(examples: Examples, entities: tuple[EntityExample, ...]) -> Iterator[str]:
+    """An alias example without a type cannot be shown as a record, so it is told as guidance."""
+    shown = {entity.name for entity in entities}
+    for sample in examples.alias_examples:
+        if sample.aliases and sample.canonical not in shown:
+            yield f"Example of aliases: {sample.canonical} is also {'; '.join(sample.aliases)}."
+
+
+def _relation_examples(examples: Examples, entities: tuple[EntityExample, ...]) -> Iterator[RelationExample]:
+    texts = {entity.name: entity.text for entity in entities}
+    for sample in examples.relationship_examples:
+        shared = (texts.get(sample.source, ""), texts.get(sample.target, ""))
+        text = sample.text or next((text for text in shared if sample.source in text and sample.target in text), "")
+        yield RelationExample(source=sample.source, target=sample.target, type=sample.type, text=text)

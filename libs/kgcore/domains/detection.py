@@ -1,0 +1,143 @@
+"""How well a text fits a domain.
+
+A bounded sample of passages is spread evenly over the text. In each passage, every distinct keyword and pattern
+counts once, and the text's evidence is the mean over the passages. So length earns nothing, a table of contents or
+one odd section weighs little, and a small edit moves the score only a little.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+
+import msgspec
+import regex
+
+from kgcore.domains.schema import DetectionRules
+from kgcore.folding import fold_text
+
+PASSAGE_LENGTH = 2500
+MAX_PASSAGES = 16
+PATTERN_SECONDS = 0.25
+_TERMS_SHOWN = 8
+_DOC_TYPE_KEYS = ("doc_type", "document_type", "type")
+_WORD = re.compile(r"\w+[+#]*")
+_UNSPACED_SCRIPT = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]")
+
+
+class Detection(msgspec.Struct, frozen=True, kw_only=True):
+    """One domain's score for a text. `domain` is its name."""
+
+    domain: str
+    confidence: float
+    threshold: float
+    reasons: tuple[str, ...] = ()
+    chosen: bool = False
+
+    @property
+    def matched(self) -> bool:
+        return self.confidence > 0 and self.confidence >= self.threshold
+
+
+def _words(text: str) -> list[str]:
+    """A final "s" is cut from text and keywords alike, so that a keyword finds its plural."""
+    return [word.removesuffix("s") if len(word) > 4 else word for word in _WORD.findall(fold_text(text))]
+
+
+class Passage:
+    def __init__(self, text: str) -> None:
+        words = _words(text)
+        self.text = text
+        self.vocabulary = frozenset(words)
+        self.spaced_words = f" {' '.join(words)} "
+
+
+class Sample:
+    def __init__(self, text: str, filename: str | None, metadata: Mapping[str, object] | None) -> None:
+        count = min(max(round(len(text) / PASSAGE_LENGTH), 1), MAX_PASSAGES)
+        length = PASSAGE_LENGTH if count == MAX_PASSAGES else len(text) // count + 1
+        starts = (index * len(text) // count for index in range(count))
+        self.passages = [Passage(text[start : start + length]) for start in starts]
+        self.filename = (filename or "").lower()
+        stated = ((metadata or {}).get(key) for key in _DOC_TYPE_KEYS)
+        self.doc_types = {fold_text(value) for value in stated if isinstance(value, str)}
+
+
+class _Term(msgspec.Struct, frozen=True):
+    text: str
+    needle: str
+    weight: float
+
+
+class Detector:
+    def __init__(self, name: str, rules: DetectionRules) -> None:
+        self._name = name
+        self._rules = rules
+
+    @cached_property
+    def _terms(self) -> dict[str, list[_Term]]:
+        """By first word; terms in scripts without spaces, which may start anywhere, are under the empty word."""
+        terms: dict[str, list[_Term]] = {}
+        for group in self._rules.keywords.values():
+            for term in group.terms:
+                words = _words(term)
+                if _UNSPACED_SCRIPT.search(term):
+                    terms.setdefault("", []).append(_Term(term, " ".join(words), group.weight))
+                elif words:
+                    terms.setdefault(words[0], []).append(_Term(term, f" {' '.join(words)} ", group.weight))
+        return terms
+
+    @cached_property
+    def _patterns(self) -> list[tuple[regex.Pattern[str], float]]:
+        return [(regex.compile(pattern.regex, regex.MULTILINE), pattern.weight) for pattern in self._rules.patterns]
+
+    def score(self, sample: Sample) -> Detection:
+        reasons: list[str] = []
+        keywords = self._keyword_weights(sample.passages, reasons)
+        patterns = self._pattern_weights(sample.passages, reasons)
+        boosts = self._rules.confidence
+        by_passage = [
+            min(keyword * boosts.per_keyword_boost + pattern * boosts.pattern_boost, 1.0)
+            for keyword, pattern in zip(keywords, patterns, strict=True)
+        ]
+        evidence = sum(by_passage) / len(by_passage) + self._label_boost(sample, reasons)
+        confidence = round(min(boosts.base_score + evidence, 1.0), 3) if evidence > 0 else 0.0
+        return Detection(
+            domain=self._name, confidence=confidence, threshold=boosts.min_threshold, reasons=tuple(reasons)
+        )
+
+    def _keyword_weights(self, passages: Sequence[Passage], reasons: list[str]) -> list[float]:
+        found = [self._terms_in(passage) for passage in passages]
+        if counts := Counter(term.text for terms in found for term in terms):
+            commonest = ", ".join(text for text, _ in counts.most_common(_TERMS_SHOWN))
+            reasons.append(f"keywords ({len(counts)}): {commonest}")
+        return [sum(term.weight for term in terms) for terms in found]
+
+    def _terms_in(self, passage: Passage) -> list[_Term]:
+        first_words = ["", *sorted(self._terms.keys() & passage.vocabulary)]
+        terms = (term for word in first_words for term in self._terms.get(word, ()))
+        return list({term.needle: term for term in terms if term.needle in passage.spaced_words}.values())
+
+    def _pattern_weights(self, passages: Sequence[Passage], reasons: list[str]) -> list[float]:
+        weights = [0.0] * len(passages)
+        for pattern, weight in self._patterns:
+            try:
+                found = [bool(pattern.search(passage.text, timeout=PATTERN_SECONDS)) for passage in passages]
+            except TimeoutError:
+                reasons.append(f"pattern {pattern.pattern} was too slow and is not counted")
+                continue
+            if any(found):
+                reasons.append(f"pattern {pattern.pattern} in {sum(found)} of {len(passages)} passages")
+                weights = [total + weight * hit for total, hit in zip(weights, found, strict=True)]
+        return weights
+
+    def _label_boost(self, sample: Sample, reasons: list[str]) -> float:
+        boost = 0.0
+        extensions = (f".{extension.lower().lstrip('.')}" for extension in self._rules.file_extensions)
+        if extension := next(filter(sample.filename.endswith, extensions), None):
+            reasons.append(f"file extension {extension}")
+            boost += self._rules.confidence.extension_boost
+        if doc_type := next((name for name in self._rules.doc_types if fold_text(name) in sample.doc_types), None):
+            reasons.append(f"document type {doc_type}")
+            boost += self._rules.confidence.doc_type_boost
+        return boost

@@ -1,0 +1,130 @@
+"""The domains that a process knows, and the choice of one, with its rules, for a document."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from kgcore.domains.catalog import SUFFIX, Catalog, Entry, inline_entry, load_catalog, read_domain_file
+from kgcore.domains.detection import Detection, Sample
+from kgcore.domains.model import Domain, Rules
+from kgcore.domains.presets import resolve_rules
+from kgcore.domains.schema import bad_domain
+from kgcore.errors import Problem, Rejected
+from kgcore.folding import fold
+from kgcore.model.run import Options
+
+FALLBACK = "generic"
+# Two built-in domains that score this close mean a mixed text, which neither one's types would cover.
+_MIXED_MARGIN = 0.05
+
+
+class Choice(msgspec.Struct, frozen=True):
+    domain: Domain
+    confidence: float
+    rules: Rules
+
+
+class DomainRegistry:
+    """The built-in domains and the drop-ins in `folder`, which are read again when one changes.
+
+    A broken drop-in fails the documents that name it, and those whose detection it could have changed.
+    """
+
+    def __init__(self, folder: Path | None) -> None:
+        self._folder = folder
+        self._loaded: tuple[object, Catalog] | None = None
+
+    def names(self) -> list[str]:
+        return sorted(entry.domain.name for entry in self._catalog().entries.values())
+
+    def problems(self) -> list[Problem]:
+        """What is wrong with the drop-ins that `names` leaves out."""
+        return [broken.problem for broken in self._catalog().broken.values()]
+
+    def get(self, name: str) -> Domain:
+        return _named(self._catalog(), name).domain
+
+    def choose(
+        self,
+        options: Options,
+        text: str,
+        *,
+        filename: str | None = None,
+        metadata: Mapping[str, object] | None = None,
+        default_preset: str = "balanced",
+    ) -> Choice:
+        confidence = 1.0
+        if isinstance(options.domain, dict):
+            entry = inline_entry(options.domain)
+        elif options.domain is not None:
+            entry = _named(self._catalog(), options.domain)
+        else:
+            catalog = self._catalog()
+            best = _ranked(catalog, Sample(text, filename, metadata))[0]
+            entry, confidence = _named(catalog, best.domain), best.confidence
+        return Choice(entry.domain, confidence, resolve_rules(default_preset, entry.tuning, options.filtering))
+
+    def explain(
+        self, text: str, *, filename: str | None = None, metadata: Mapping[str, object] | None = None
+    ) -> list[Detection]:
+        """The domain that `choose` detects, then the others by score."""
+        return _ranked(self._catalog(), Sample(text, filename, metadata))
+
+    def _catalog(self) -> Catalog:
+        files = _drop_ins(self._folder) if self._folder else {}
+        if self._loaded is None or self._loaded[0] != files:
+            self._loaded = files, load_catalog(files)
+        return self._loaded[1]
+
+
+def domain_argument(value: str) -> str | dict[str, Any]:
+    """A path gives the file's contents. A bare word is a name, even if a file of that name exists."""
+    path = Path(value)
+    if path.name == value and path.suffix.lower() not in (SUFFIX, ".json"):
+        return value
+    return read_domain_file(path.expanduser()).model_dump(by_alias=True, exclude_unset=True)
+
+
+def _drop_ins(folder: Path) -> dict[Path, tuple[int, int]]:
+    """Each file with its time and size. Hidden files are editors' and file systems' own."""
+    folder = folder.expanduser()
+    if not folder.exists():
+        return {}
+    try:
+        paths = [path for path in folder.iterdir() if path.suffix.lower() == SUFFIX and not path.name.startswith(".")]
+        return {path: ((status := path.stat()).st_mtime_ns, status.st_size) for path in sorted(paths)}
+    except OSError as error:
+        raise bad_domain(f"{error.filename} (KGSTREAM_DOMAINS_DIR)", f"cannot be read: {error.strerror}") from None
+
+
+def _named(catalog: Catalog, name: str) -> Entry:
+    if entry := catalog.entries.get(fold(name)):
+        return entry
+    if broken := catalog.broken.get(fold(name)):
+        raise Rejected(broken.problem.code, broken.problem.message)
+    known = ", ".join(sorted(entry.domain.name for entry in catalog.entries.values()))
+    unloaded = "".join(f" Not loaded: {broken.problem.message}" for broken in catalog.broken.values())
+    raise Rejected("unknown_domain", f"Unknown domain {name[:100]!r}. Known domains: {known}.{unloaded}")
+
+
+def _ranked(catalog: Catalog, sample: Sample) -> list[Detection]:
+    for broken in catalog.broken.values():
+        if broken.affects_detection:
+            advice = "No domain is detected until the file is mended or removed; a document can still name one."
+            raise Rejected(broken.problem.code, f"{broken.problem.message.rstrip('.')}. {advice}")
+    scores = [entry.detector.score(sample) for name, entry in catalog.entries.items() if name != FALLBACK]
+    scores.sort(key=lambda score: (-score.confidence, score.domain))
+    matches = [score for score in scores if score.matched]
+    leaders = [score for score in matches if matches[0].confidence - score.confidence < _MIXED_MARGIN]
+    users_own = [score for score in leaders if not _named(catalog, score.domain).built_in]
+    fallback = Detection(domain=_named(catalog, FALLBACK).domain.name, confidence=0.0, threshold=0.0)
+    if users_own or len(leaders) == 1:
+        winner = (users_own or leaders)[0]
+        return [replace(winner, chosen=True), *(score for score in scores if score is not winner), fallback]
+    mixed = f"the text fits {' and '.join(score.domain for score in leaders)} about equally"
+    reason = mixed if leaders else "no other domain reaches its threshold"
+    confidence = round(1 - max((score.confidence for score in scores), default=0.0), 3)
+    return [replace(fallback, confidence=confidence, reasons=(reason,), chosen=True), *scores]

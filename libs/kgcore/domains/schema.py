@@ -1,0 +1,261 @@
+"""The shape of a `.jsonld` domain file. Only `name` is required; unknown keys and nulls are ignored."""
+
+import json
+from math import prod
+from typing import Annotated, Any
+
+import regex
+from pydantic import (
+    AfterValidator,
+    AliasChoices,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
+
+from kgcore.domains.model import EvidenceMode
+from kgcore.domains.presets import rules_for
+from kgcore.errors import Rejected
+
+MAX_FILE_BYTES = 512 * 1024
+_MAX_REPEATS = 100_000
+_FAULTS_SHOWN = 5
+
+
+def _storable(text: str) -> str:
+    if "\0" in text:
+        raise ValueError("must not hold a NUL character")
+    return text
+
+
+def _one_field(name: str) -> str:
+    if "|" in name or len(name.splitlines()) > 1:
+        raise ValueError("must be one line without '|'")
+    return name
+
+
+def _preset(name: str) -> str:
+    try:
+        return rules_for(name).preset
+    except Rejected as error:
+        raise ValueError(str(error)) from None
+
+
+def _phrase(phrase: str) -> str:
+    if set(regex.findall(r"\{(?:source|target)\}|[{}]", phrase)) != {"{source}", "{target}"}:
+        raise ValueError("must hold {source} and {target}, and no other braces")
+    return phrase
+
+
+def _expression(pattern: str) -> str:
+    # Compiling unrolls counted repeats, and no timeout covers that.
+    counts = [max(int(count), 1) for count in regex.findall(r"\{\s*([0-9]+)", pattern)]
+    of_groups = [max(int(count), 1) for count in regex.findall(r"\)\s*\{\s*([0-9]+)", pattern)]
+    if max(counts, default=1) * prod(of_groups) > _MAX_REPEATS:
+        raise ValueError(f"its counted repeats multiply to more than {_MAX_REPEATS:,}")
+    try:
+        regex.compile(pattern)
+    except (regex.error, RecursionError) as error:
+        raise ValueError(f"not a valid regular expression: {error}") from None
+    return pattern
+
+
+def _shorthand_for(key: str) -> BeforeValidator:
+    return BeforeValidator(lambda value: {key: value} if isinstance(value, str) else value)
+
+
+Text = Annotated[str, AfterValidator(_storable)]
+Word = Annotated[str, Field(min_length=1), AfterValidator(_storable)]
+Name = Annotated[str, Field(min_length=1, max_length=100), AfterValidator(_storable), AfterValidator(_one_field)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Weight = Annotated[float, Field(ge=0)]
+Count = Annotated[int, Field(ge=1, le=1_000_000)]
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(frozen=True, str_strip_whitespace=True, coerce_numbers_to_str=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_nulls(cls, fields: Any) -> Any:
+        if not isinstance(fields, dict):
+            raise ValueError("must be a JSON object")
+        return {key: value for key, value in fields.items() if value is not None}
+
+
+class ExclusionRule(_Part):
+    description: Text = ""
+    examples: list[Word] = []
+
+
+class Limits(_Part):
+    """Each field is named as in `Rules`; its alias is the file's key."""
+
+    max_degree: Count | None = Field(None, alias="max_entity_degree")
+    max_same_source_type: Count | None = None
+    max_relation_ratio: float | None = Field(None, gt=0, alias="max_relationship_ratio")
+    max_entities: Count | None = Field(None, alias="loop_max_entity_count")
+    max_out_of_bounds: Count | None = Field(None, alias="loop_max_out_of_bounds")
+    max_source_type_repeats: Count | None = Field(None, alias="loop_max_source_type_repeat")
+    max_property_repeats: Count | None = Field(None, alias="loop_max_property_repeat")
+    plausibility_named: Share | None = Field(None, alias="plausibility_threshold")
+    plausibility_other: Share | None = Field(None, alias="plausibility_threshold_non_named")
+    semantic_threshold: Share | None = Field(None, alias="semantic_dedup_threshold")
+    shortest_alias: int | None = Field(None, ge=0, le=100, alias="minimum_alias_length")
+    filter_structural: bool | None = Field(None, alias="filter_structural_entities")
+    judge_confidence: Share | None = None
+    strict_edge_type_constraints: bool | None = None
+
+
+class QualityScoring(_Part):
+    default_entity_score: Weight = 0.5
+    default_relationship_score: Weight = 0.5
+    target_density: float = Field(1.0, gt=0)
+
+
+class KeywordGroup(_Part):
+    terms: list[Word] = []
+    weight: float = 1.0
+
+
+class Pattern(_Part):
+    regex: Annotated[str, Field(min_length=1, max_length=1000), AfterValidator(_expression)]
+    weight: float = 1.0
+
+    model_config = ConfigDict(str_strip_whitespace=False)
+
+
+class Confidence(_Part):
+    base_score: Share = 0.2
+    per_keyword_boost: Share = 0.1
+    extension_boost: Share = 0.15
+    doc_type_boost: Share = 0.3
+    pattern_boost: Share = 0.15
+    min_threshold: Share = 0.4
+
+
+class DetectionRules(_Part):
+    keywords: dict[Text, KeywordGroup] = {}
+    patterns: list[Annotated[Pattern, _shorthand_for("regex")]] = Field([], max_length=200)
+    file_extensions: list[Word] = []
+    doc_types: list[Word] = []
+    confidence: Confidence = Confidence()
+
+
+class PropertyTemplate(_Part):
+    name: Name
+    absorbs_types: list[Word] = []
+
+
+class NodeTemplate(_Part):
+    name: Name
+    description: Text = ""
+    requires_named_referent: bool = False
+    normalization_keywords: list[Word] = []
+    compatibility_group: Text = ""
+    is_structural: bool = False
+    is_generic: bool = False
+    quality_score: Weight | None = None
+    properties: list[Annotated[PropertyTemplate, _shorthand_for("name")]] = []
+
+
+class EdgeTemplate(_Part):
+    name: Name
+    description: Text = ""
+    source_types: list[Word] = []
+    target_types: list[Word] = []
+    symmetric: bool = False
+    inverse: Text = ""
+    quality_score: Weight | None = None
+    phrase: Annotated[Text, AfterValidator(_phrase)] | None = None
+    cues: list[Word] = []
+
+
+class Templates(_Part):
+    node_templates: list[NodeTemplate] = []
+    edge_templates: list[EdgeTemplate] = []
+
+
+class EntitySample(_Part):
+    """One entity, or several names of one type."""
+
+    type: Name
+    name: Text = Field("", validation_alias=AliasChoices("name", "entity"))
+    text: Text = ""
+    aliases: list[Word] = []
+    examples: list[Word] = []
+
+
+class RelationSample(_Part):
+    source: Word
+    target: Word
+    type: Name
+    text: Text = ""
+
+
+class AliasSample(_Part):
+    canonical: Word
+    aliases: list[Word] = []
+
+
+class Examples(_Part):
+    entity_examples: list[EntitySample] = []
+    relationship_examples: list[RelationSample] = []
+    alias_examples: list[AliasSample] = []
+
+
+class DomainFile(_Part):
+    name: Name
+    version: Text = ""
+    description: Text = ""
+    extraction_filtering_mode: Annotated[str, AfterValidator(_preset)] | None = None
+    evidence_validation_mode: EvidenceMode | None = None
+    strict_entity_types: bool | None = None
+    guidance: Text = ""
+    entity_guidance: Text = ""
+    relationship_guidance: Text = ""
+    title_words: list[Word] = []
+    type_aliases: dict[Word, Name] = {}
+    default_entity_type: Name | None = None
+    default_relationship_type: Name | None = None
+    normalization_rules: dict[Name, list[Word]] = {}
+    entity_exclusions: list[Annotated[ExclusionRule, _shorthand_for("description")]] = []
+    extraction_limits: Limits = Limits.model_validate({})
+    quality_scoring: QualityScoring = QualityScoring.model_validate({})
+    detection: DetectionRules = DetectionRules.model_validate({})
+    templates: Templates = Templates()
+    examples: Examples = Examples()
+
+
+def bad_domain(origin: str, fault: str) -> Rejected:
+    return Rejected("bad_domain", f"{origin}: {fault}")
+
+
+def decode(data: bytes, origin: str) -> object:
+    if len(data) > MAX_FILE_BYTES:
+        raise bad_domain(origin, f"larger than the limit of {MAX_FILE_BYTES // 1024} KiB")
+    try:
+        return json.loads(data)
+    except UnicodeDecodeError:
+        raise bad_domain(origin, "not UTF-8 text; save it as UTF-8") from None
+    except RecursionError:
+        raise bad_domain(origin, "nested too deeply") from None
+    except ValueError as error:
+        raise bad_domain(origin, f"not valid JSON: {error}") from None
+
+
+def validate(contents: object, origin: str) -> DomainFile:
+    try:
+        return DomainFile.model_validate(contents)
+    except ValidationError as error:
+        faults = [f"{_field(fault['loc'])}: {fault['msg'].removeprefix('Value error, ')}" for fault in error.errors()]
+        unshown = [f"and {len(faults) - _FAULTS_SHOWN} more"] if len(faults) > _FAULTS_SHOWN else []
+        raise bad_domain(origin, "; ".join(faults[:_FAULTS_SHOWN] + unshown)) from None
+
+
+def _field(location: tuple[int | str, ...]) -> str:
+    path = "".join(f"[{step}]" if isinstance(step, int) else f".{step[:60]}" for step in location)
+    return path.removeprefix(".") or "the top level"
