@@ -1,0 +1,41 @@
+"""Leaving out of the prompt what tells a model nothing new. Spans still point at the full text."""
+
+import re
+from collections.abc import Iterable
+
+from kgcore.model.text import Sentence, Span
+
+_BASE64 = re.compile(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{60,}+(?: [A-Za-z0-9+/]{60,}+)*+={0,2}")
+_SHORTEST_BASE64 = 100
+# "She resigned in 1999." says something new each time that it follows another name.
+_REFERS_BACK = re.compile(
+    r"\b(?:he|she|it|they|him|her|them|his|its|their|er|sie|он|она|они|его|её|ее)\b|[他她它]", re.IGNORECASE
+)
+_SHORTEST_REPEAT = 20
+
+
+def compress_sentences(sentences: Iterable[Sentence]) -> list[Sentence]:
+    """Each sentence once, with the places of its exact repeats, and a placeholder for encoded data."""
+    kept: list[tuple[Span, str, list[Span]]] = []
+    repeats_of: dict[str, list[Span]] = {}
+    previous = ""
+    for sentence in sentences:
+        line = _BASE64.sub(_placeholder, sentence.line)
+        if line in repeats_of and (line == previous or _stands_alone(line)):
+            repeats_of[line].append(sentence.span)
+        else:
+            repeats_of[line] = []
+            kept.append((sentence.span, line, repeats_of[line]))
+        previous = line
+    return [Sentence(span, line, tuple(repeats)) for span, line, repeats in kept]
+
+
+def _stands_alone(line: str) -> bool:
+    return len(line.encode()) >= _SHORTEST_REPEAT and not _REFERS_BACK.search(line)
+
+
+def _placeholder(match: re.Match[str]) -> str:
+    """Encoded data mixes the cases evenly, which paths, hashes and gene sequences do not."""
+    run = match[0]
+    rarer_case = min(sum(map(str.isupper, run)), sum(map(str.islower, run)))
+    return "[base64]" if len(run) >= _SHORTEST_BASE64 and rarer_case > len(run) / 5 else run

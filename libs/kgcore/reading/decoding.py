@@ -1,0 +1,41 @@
+"""Bytes to text, and text that is safe to store."""
+
+import re
+
+import chardet
+
+from kgcore.errors import Rejected
+
+MIB = 1 << 20
+
+_USUAL_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp1251", "gb18030", "cp932")
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+
+
+def storable(text: str) -> str:
+    """Of the same length, without the NULs and lone surrogates that stores and encoders refuse."""
+    return _UNSTORABLE.sub("\ufffd", text)
+
+
+def decode(data: bytes, encoding: str | None = None) -> str:
+    """The text as it was saved, less a byte order mark."""
+    encoding = encoding or _detect(data)
+    try:
+        return storable(data.decode(encoding).removeprefix("\ufeff"))
+    except UnicodeError as error:
+        place = f" at byte {error.start}" if isinstance(error, UnicodeDecodeError) else ""
+        raise Rejected("bad_encoding", f"The file is not valid {encoding}{place}. Name its encoding.") from None
+    except (LookupError, ValueError):
+        raise Rejected("bad_encoding", f"{encoding!r} is not a known text encoding.") from None
+
+
+def _detect(data: bytes) -> str:
+    found = chardet.detect(data, max_bytes=max(len(data), 1), include_encodings=_USUAL_ENCODINGS)["encoding"]
+    if found is None:
+        raise Rejected("binary_file", "The file is binary: it is not text, PDF, DOCX, HTML or EPUB.")
+    return found
+
+
+def check_size(size: int, max_bytes: int, what: str = "The file") -> None:
+    if size > max_bytes:
+        raise Rejected("too_large", f"{what} is over the limit of {max_bytes / MIB:g} MiB (KGSTREAM_MAX_FILE_MB).")

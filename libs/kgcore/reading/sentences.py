@@ -1,0 +1,131 @@
+"""Sentences with exact offsets.
+
+sentencex knows each language's abbreviations, but it pairs quotation marks across a whole paragraph and is quadratic
+in its length. So it is shown short overlapping windows with those marks blanked out, and quotations are dealt with
+here. Every boundary then depends on nearby text alone, and an edit leaves distant sentences as they were.
+"""
+
+import re
+import zlib
+from collections.abc import Iterator
+
+import sentencex
+
+from kgcore.model.text import Sentence, Span
+from kgcore.reading.blocks import LINE_BREAKS, Block, has_words, split_blocks
+from kgcore.reading.tokens import UNSPACED
+
+MAX_SENTENCE = 1000
+
+_WINDOW = 1500
+_MARGIN = 200
+
+_BLANKED = re.compile(
+    rf"\[\w{{1,3}}\]|[{LINE_BREAKS}\t\u00a0>*_`\"“”„«»‹›‚‘「」『』《》()（）\[\]{{}}]|['’](?:(?!\w)|(?<!\w.))"
+)
+_CLOSERS = re.compile(r"(?:(?<=[。！？])[”’」』）》]*|(?:\[\w{1,3}\]|[\"'“”‘’«»‹›)\]*_`]|[ \u00a0]»(?!\w)){0,20})")
+# A title or an aside is kept whole. A longer quotation is a speech, and has sentences of its own.
+_ENCLOSED = re.compile(
+    r"“(?=\w)[^“”]{1,80}”|„[^„“]{1,80}“|«(?<!\S.)[^«»]{1,80}»|\"(?<!\w.)(?=\w)[^\"]{1,80}\""
+    r"|《[^《》]{1,80}》|\([^()]{1,150}\)|\[[^\[\]]{1,150}\]|`[^`]{1,80}`"
+)
+_TITLE = re.compile(r"\b(?:Mr|Mrs|Ms|Mme|Mlle|Messrs|Dr|Dra|Prof|Sra|Srta|Hr|Rev|Capt|Lt|Sgt|Mt|[a-z]\. ?[a-z])\.\Z")
+_LEADING_NUMBER = re.compile(r"(?:\d{1,3}(?:\.\d{1,3}){0,4}|[IVX]{1,5})\.")
+_NEXT_CHARACTER = re.compile(r"\s*+(.?)")
+# To sentencex these never end a sentence. They do where a capital follows that does not continue the name.
+_LEGAL_SUFFIX = re.compile(
+    r"\b(?:Ltd|Inc|Corp|Plc|plc|LLC|GmbH|(?:&|and)\s+Co)\.(?=\s+[\"“]?[A-ZÀ-ÖØ-Þ])"
+    r"(?!\s+(?:Ltd|Inc|Corp|Co|C[EFOT]O|Chief|Chair\w*|President|Vice|Director|Executive|Founder)\b)"
+)
+_CYRILLIC = re.compile("[а-я]{3}")
+_GERMAN = re.compile(r" (?:der|das|und|ist|nicht|ein|eine|mit|wurde|dem|sich|von der|im|zum) ")
+_ENGLISH = re.compile(r" (?:the|and|of|is|was) ")
+
+# Where an endless sentence is cut, best first. A space before a small letter is seldom inside a name.
+_PAUSES = tuple(map(re.compile, (r"[.!?;]\s|[；。]", r"[,:]\s|[，、]", r"\s(?=[a-zа-я])", r"\s")))
+
+_QUOTED_WRAP = re.compile(r"[\r\n][ \t]*+(?:>(?=[\s>])[ \t]*+)++")
+_WRAP = rf"[ \t]*+[{LINE_BREAKS}]\s*+"
+_WRAP_WITHIN_WORD = re.compile(
+    rf"(?<=[^\W\d]-){_WRAP}(?!(?:and|or|und|oder)\b)|(?<=[{UNSPACED}]){_WRAP}(?=[{UNSPACED}])|(?<=\u00ad){_WRAP}"
+)
+_INVISIBLE = re.compile("[\u00ad\u200b\u2060\ufeff]")
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f]")
+
+
+def split_sentences(text: str) -> Iterator[Sentence]:
+    """In order and without overlap, none longer than MAX_SENTENCE. Together they hold every letter and digit."""
+    for block in split_blocks(text):
+        for start, end in _sentences_of(text, block):
+            for span in _capped(text, start, end):
+                piece = text[span.start : span.end]
+                if has_words(piece):
+                    first = span.start + len(piece) - len(piece.lstrip())
+                    yield Sentence(Span(first, first + len(piece.strip())), as_line(piece))
+
+
+def as_line(text: str) -> str:
+    """The text on one line, with hard wraps undone and single spaces."""
+    if not text.isprintable():
+        text = _WRAP_WITHIN_WORD.sub("", _QUOTED_WRAP.sub("\n", text))
+        text = _CONTROL.sub(" ", _INVISIBLE.sub("", text))
+    return " ".join(text.split())
+
+
+def _sentences_of(text: str, block: Block) -> Iterator[tuple[int, int]]:
+    start = block.start
+    if not block.whole or block.end - block.start > MAX_SENTENCE:
+        for offset in range(block.start, block.end, _WINDOW):
+            left = max(block.start, offset - _MARGIN)
+            window = text[left : min(block.end, offset + _WINDOW + _MARGIN)]
+            for end in _ends(window):
+                is_list_number = start == block.start and _LEADING_NUMBER.fullmatch(text, start, left + end)
+                if max(start, offset) < left + end <= offset + _WINDOW and not is_list_number:
+                    yield start, left + end
+                    start = left + end
+    yield start, block.end
+
+
+def _ends(window: str) -> Iterator[int]:
+    """The offsets at which a sentence ends, its closing marks included."""
+    blanked = _BLANKED.sub(lambda mark: " " * len(mark[0]), window)
+    proposed = sentencex.get_sentence_boundaries(_language(blanked), blanked)[:-1]
+    stops = {len(blanked[: boundary["end_index"]].rstrip()) for boundary in proposed}
+    stops.update(suffix.end() for suffix in _LEGAL_SUFFIX.finditer(window))
+    enclosed = [match.span() for match in _ENCLOSED.finditer(window)] if stops else []
+    for stop in sorted(stops):
+        end = _end_of(_CLOSERS, window, stop)
+        following = window[_end_of(_NEXT_CHARACTER, window, end) - 1]
+        runs_on = following in ",;:" or (following.islower() and (end > stop or window[stop - 1] != "."))
+        if runs_on or _TITLE.search(window, max(0, stop - 8), stop):
+            continue
+        if not any(opening < end < closing for opening, closing in enclosed):
+            yield end
+
+
+def _end_of(pattern: re.Pattern[str], text: str, position: int) -> int:
+    match = pattern.match(text, position)
+    return match.end() if match else position
+
+
+def _language(window: str) -> str:
+    """Whose abbreviations and ordinals apply. The English rules serve other scripts' sentence marks too."""
+    if _CYRILLIC.search(window):
+        return "ru"
+    return "de" if _GERMAN.search(window) and not _ENGLISH.search(window) else "en"
+
+
+def _capped(text: str, start: int, end: int) -> Iterator[Span]:
+    while end - start > MAX_SENTENCE:
+        cut = _best_pause(text, start + MAX_SENTENCE // 3, start + MAX_SENTENCE)
+        yield Span(start, cut)
+        start = cut
+    yield Span(start, end)
+
+
+def _best_pause(text: str, first: int, last: int) -> int:
+    """Chosen by the words that follow it, not by its distance, so that the cuts after an edit fall back into step."""
+    for pause in _PAUSES:
+        if cuts := [match.end() for match in pause.finditer(text, first, last)]:
+            return max(cuts, key=lambda cut: (zlib.crc32(text[cut : cut + 24].encode()), cut))
+    return last
