@@ -25,6 +25,8 @@ class Mention(msgspec.Struct, frozen=True, kw_only=True):
     local_names: tuple[str, ...] = ()
     # Aliases that the text states outright, as in "International Business Machines (IBM)".
     stated_aliases: tuple[str, ...] = ()
+    # The model's first line about it, for the finalizer's notes. Empty once finalized.
+    line: str = ""
 
 
 class Claim(msgspec.Struct, frozen=True, kw_only=True):
@@ -37,6 +39,8 @@ class Claim(msgspec.Struct, frozen=True, kw_only=True):
     confidence: float = 1.0
     spans: tuple[Span, ...] = ()
     symmetric: bool = False
+    # As `Mention.line`.
+    line: str = ""
 
 
 class Unread(msgspec.Struct, frozen=True):
