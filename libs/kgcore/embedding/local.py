@@ -1,0 +1,99 @@
+"""MiniLM on this computer, through fastembed."""
+
+import shutil
+import sys
+import threading
+from collections.abc import Sequence
+from contextlib import nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from filelock import FileLock
+
+from kgcore.embedding.model import Vector
+from kgcore.errors import Unavailable
+from kgcore.settings import Settings
+
+if TYPE_CHECKING:
+    from fastembed import TextEmbedding
+
+NAME = "Xenova/all-MiniLM-L6-v2"
+WIDTH = 384
+WEIGHTS = "onnx/model_quantized.onnx"
+FILES = ("config.json", "special_tokens_map.json", "tokenizer.json", "tokenizer_config.json", WEIGHTS)
+
+# fastembed's list of models is shared by the process.
+_LOADING = threading.Lock()
+
+
+class LocalModel:
+    identity = f"{NAME} (built in, int8)"
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._model: TextEmbedding | None = None
+
+    def vectors(self, texts: Sequence[str]) -> list[Vector]:
+        with _LOADING:
+            model = self._model = self._model or _load(_folder(self._settings))
+        # The int8 model scales its activations by the whole batch, so a text's neighbours would change its vector,
+        # and with it a merge. One text at a time still beats the float model, and keeps onnxruntime's arena small.
+        return [np.asarray(vector, np.float32) for vector in model.embed(texts, batch_size=1)]
+
+    def close(self) -> None:
+        self._model = None
+
+
+def _folder(settings: Settings) -> Path:
+    if settings.models_dir:
+        folder = settings.models_dir.expanduser() / NAME
+        if missing := [name for name in FILES if not (folder / name).is_file()]:
+            raise Unavailable("embedder_missing", f"{folder} lacks {', '.join(missing)}. Check KGSTREAM_MODELS_DIR.")
+        return folder
+    folder = settings.cache_dir.expanduser() / "embedders" / NAME
+    try:
+        if not folder.is_dir():
+            folder.parent.mkdir(parents=True, exist_ok=True)
+            with FileLock(f"{folder}.lock"):
+                if not folder.is_dir():
+                    _download(folder)
+    except Exception as error:  # The hub's client raises OSError, ValueError and its HTTP library's errors.
+        raise Unavailable(
+            "embedder_missing",
+            f"The embedding model {NAME} could not be downloaded to {folder} ({type(error).__name__}). Check the "
+            "network and KGSTREAM_CACHE_DIR, or name a folder that holds it in KGSTREAM_MODELS_DIR.",
+        ) from error
+    return folder
+
+
+def _download(folder: Path) -> None:
+    """The folder appears whole or not at all."""
+    from huggingface_hub import hf_hub_download
+    from huggingface_hub.utils.tqdm import disable_progress_bars
+
+    partial = Path(f"{folder}.partial")
+    try:
+        for name in FILES:
+            with nullcontext() if name == WEIGHTS and sys.stderr.isatty() else disable_progress_bars():
+                hf_hub_download(NAME, name, local_dir=partial)
+        partial.rename(folder)
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
+
+
+def _load(folder: Path) -> "TextEmbedding":
+    from fastembed import TextEmbedding
+    from fastembed.common.model_description import ModelSource, PoolingType
+
+    if all(known["model"] != NAME for known in TextEmbedding.list_supported_models()):
+        TextEmbedding.add_custom_model(NAME, PoolingType.MEAN, True, ModelSource(hf=NAME), WIDTH, model_file=WEIGHTS)
+    try:
+        # On inputs this short, further threads would only spin.
+        return TextEmbedding(NAME, cache_dir=str(folder), specific_model_path=str(folder), threads=1)
+    except Exception as error:  # onnxruntime and tokenizers have no common type for a damaged file.
+        raise Unavailable(
+            "embedder_damaged",
+            f"The embedding model in {folder} cannot be loaded. Delete that folder to download it again, or check "
+            "KGSTREAM_MODELS_DIR.",
+        ) from error

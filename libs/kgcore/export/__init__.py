@@ -1,0 +1,1 @@
+"""A workspace as a file that other tools read."""

@@ -1,0 +1,1 @@
+"""Reading a graph: the vector index, search, merge suggestions, paths and questions."""

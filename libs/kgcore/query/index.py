@@ -1,0 +1,241 @@
+"""Keeps each workspace's vectors in step with its record, which is always the truth.
+
+- A change leaves the queue only after its point is written.
+- Hosts share no lock, so a slow writer can overwrite a newer point. Every writer therefore reads the record again after
+  writing, and writes again whatever has changed: the last write of a point is right.
+- What still goes wrong (a writer killed at that moment, a lost or restored index) is caught by comparing counts, and by
+  comparing each search result with the record.
+"""
+
+import hashlib
+import logging
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from itertools import islice
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from kgcore.embedding.embedder import Embedder
+from kgcore.embedding.model import Vector
+from kgcore.errors import Problem, Unavailable
+from kgcore.model.graph import Entity, embedded_text
+from kgcore.settings import Settings
+from kgcore.stores.vectors.points import Layout
+
+if TYPE_CHECKING:
+    from kgcore.record.workspace import Workspace
+    from kgcore.stores.vectors.collection import Collection
+    from kgcore.stores.vectors.hosts import Host
+
+BATCH = 256
+# Counting a workspace's entities takes time in their number, so a process does not do it for every document.
+AUDIT_SECONDS = 60.0
+
+log = logging.getLogger(__name__)
+
+
+class SyncResult(msgspec.Struct, frozen=True):
+    """`indexed` counts the vectors written. `failed` names each entity that could not be embedded."""
+
+    indexed: int = 0
+    failed: tuple[Problem, ...] = ()
+
+    def __add__(self, other: "SyncResult") -> "SyncResult":
+        return SyncResult(self.indexed + other.indexed, self.failed + other.failed)
+
+
+class VectorIndex:
+    def __init__(self, settings: Settings, embedder: Embedder) -> None:
+        self.embedder = embedder
+        self._settings = settings
+        self._host: Host | None = None
+        self._lock = threading.Lock()
+        self._syncing: defaultdict[str, threading.RLock] = defaultdict(threading.RLock)
+        self._audit_due: dict[str, float] = {}
+
+    def check(self, workspace: "Workspace") -> None:
+        """Refuses an embedder other than the one that the workspace was indexed with."""
+        if (recorded := workspace.vector_queue.embedder()) not in (None, self.embedder.identity):
+            raise _changed(workspace, str(recorded), self.embedder.identity)
+
+    def sync(self, workspace: "Workspace") -> SyncResult:
+        """Applies the queued changes. After Unavailable, those not yet applied are still queued."""
+        with self._turn(workspace):
+            self.check(workspace)
+            if _never_filled(workspace):
+                return SyncResult()
+            if workspace.vector_queue.embedder() is None:
+                workspace.vector_queue.set_embedder(self.embedder.identity)
+            collection = self._collection(workspace)
+            if (layout := collection.layout()) and layout.embedder != self.embedder.identity:
+                self.check(workspace)
+                collection.drop()
+            audit = not collection.count() or time.monotonic() >= self._audit_due.get(workspace.name, 0)
+            result = self._drain(workspace, collection)
+            if audit:
+                result += self._audit(workspace, collection)
+                self._audit_due[workspace.name] = time.monotonic() + AUDIT_SECONDS
+            return result
+
+    def reindex(self, workspace: "Workspace") -> SyncResult:
+        """Embeds every entity again with the configured embedder."""
+        with self._turn(workspace):
+            # An embedder that does not work, or a collection that is not ours to drop, stops it here.
+            self.embedder.embed(["word"])
+            collection = self._collection(workspace)
+            exists = collection.layout()
+            workspace.vector_queue.queue_all()
+            workspace.vector_queue.set_embedder(self.embedder.identity)
+            if exists:
+                collection.drop()
+            return self.sync(workspace)
+
+    def purge(self, workspace: "Workspace") -> SyncResult:
+        """`sync`, and then erases from the embedded index's files what deleted vectors left there."""
+        if _never_filled(workspace):
+            return SyncResult()
+        result = self.sync(workspace)
+        self._collection(workspace).scrub()
+        return result
+
+    def nearest(self, workspace: "Workspace", text: str, limit: int) -> list[tuple[Entity, float]]:
+        """The entities closest in meaning, as they are now, each with its cosine. Applies the queue first."""
+        self.sync(workspace)
+        if _never_filled(workspace) or not (layout := (collection := self._collection(workspace)).layout()):
+            return []
+        [vector] = self.embedder.embed([text])
+        if not vector.any():
+            return []
+        self._check_width(workspace, layout, len(vector))
+        for _ in range(3):
+            matches = collection.nearest(vector, limit)
+            entities = {entity.id: entity for entity in workspace.graph.entities_by_id([m.id for m in matches])}
+            texts = {match.id: text_of(entities[match.id]) if match.id in entities else None for match in matches}
+            stale = {match.id: texts[match.id] for match in matches if match.digest != self._digest(texts[match.id])}
+            if not stale:
+                break
+            self._settle(workspace, collection, stale)
+        return [(entities[match.id], match.score) for match in matches if match.id not in stale]
+
+    def vectors(self, workspace: "Workspace", entity_ids: Sequence[str]) -> dict[str, Vector]:
+        """The vectors of those entities that have one. Applies the queue first."""
+        self.sync(workspace)
+        return self._collection(workspace).vectors(entity_ids) if entity_ids else {}
+
+    def ping(self) -> None:
+        self._opened().ping()
+
+    def close(self) -> None:
+        with self._lock:
+            host, self._host = self._host, None
+        if host:
+            host.close()
+
+    def _drain(self, workspace: "Workspace", collection: "Collection") -> SyncResult:
+        result = SyncResult()
+        # Bounded by what is queued now, so that a search returns while documents keep arriving.
+        for _ in range(-(-workspace.vector_queue.size() // BATCH)):
+            if not (changes := workspace.vector_queue.pending(BATCH)):
+                break
+            result += self._settle(workspace, collection, {change.entity_id: change.text for change in changes})
+            workspace.vector_queue.applied(changes)
+        return result
+
+    def _audit(self, workspace: "Workspace", collection: "Collection") -> SyncResult:
+        """With nothing queued there is one point for each entity; otherwise the index is mended."""
+        points = collection.count()
+        entities = workspace.graph.entities(limit=1).total
+        queued = workspace.vector_queue.size()
+        if abs(points - entities) <= queued or points != collection.count():
+            return SyncResult()
+        log.warning("Workspace %r has %d entities and %d vectors; mending the index.", workspace.name, entities, points)
+        result = SyncResult()
+        indexed = collection.entity_ids() if points else iter(())
+        while ids := list(islice(indexed, BATCH)):
+            result += self._settle(workspace, collection, _texts(workspace, ids))
+        workspace.vector_queue.queue_all()
+        return result + self._drain(workspace, collection)
+
+    def _settle(self, workspace: "Workspace", collection: "Collection", texts: Mapping[str, str | None]) -> SyncResult:
+        result = SyncResult()
+        while texts:
+            result += self._write(workspace, collection, texts)
+            texts = {id: text for id, text in _texts(workspace, list(texts)).items() if text != texts[id]}
+        return result
+
+    def _write(self, workspace: "Workspace", collection: "Collection", texts: Mapping[str, str | None]) -> SyncResult:
+        stored = collection.digests(list(texts))
+        if gone := [id for id in stored if texts[id] is None]:
+            collection.delete(gone)
+        changed = {id: text for id, text in texts.items() if text is not None and stored.get(id) != self._digest(text)}
+        if not changed:
+            return SyncResult()
+        vectors = self.embedder.embed(list(changed.values()))
+        # Another process may have reindexed meanwhile.
+        self.check(workspace)
+        collection.create(Layout(self.embedder.identity, vectors.shape[1]))
+        self._check_width(workspace, collection.layout(), vectors.shape[1])
+        collection.write({id: self._digest(text) for id, text in changed.items()}, vectors)
+        failed = [id for id, vector in zip(changed, vectors, strict=True) if not vector.any()]
+        for id in failed:
+            log.warning("Entity %s could not be embedded, and is found by name only.", id)
+        problems = tuple(_not_embedded(entity) for entity in workspace.graph.entities_by_id(failed)) if failed else ()
+        return SyncResult(len(changed) - len(failed), problems)
+
+    def _check_width(self, workspace: "Workspace", layout: Layout | None, width: int) -> None:
+        """A server can put another model behind the same name."""
+        if layout and layout.width != width:
+            raise _changed(
+                workspace, f"{layout.embedder} of width {layout.width}", f"{self.embedder.identity} of width {width}"
+            )
+
+    def _digest(self, text: str | None) -> str:
+        return "" if text is None else hashlib.sha256(f"{self.embedder.identity}\n{text}".encode()).hexdigest()[:32]
+
+    def _turn(self, workspace: "Workspace") -> threading.RLock:
+        with self._lock:
+            return self._syncing[workspace.name]
+
+    def _opened(self) -> "Host":
+        from kgcore.stores.vectors.hosts import open_host
+
+        with self._lock:
+            self._host = self._host or open_host(self._settings)
+            return self._host
+
+    def _collection(self, workspace: "Workspace") -> "Collection":
+        from kgcore.stores.vectors.collection import Collection
+
+        return Collection(self._opened(), workspace.name)
+
+
+def text_of(entity: Entity) -> str:
+    return embedded_text(entity.name, entity.type, entity.description)
+
+
+def _texts(workspace: "Workspace", entity_ids: Sequence[str]) -> dict[str, str | None]:
+    """What the record says now. None for an entity that is gone."""
+    current = {entity.id: text_of(entity) for entity in workspace.graph.entities_by_id(entity_ids)}
+    return {id: current.get(id) for id in entity_ids}
+
+
+def _never_filled(workspace: "Workspace") -> bool:
+    """Reading such a workspace, perhaps under a mistyped name, leaves no trace."""
+    queue = workspace.vector_queue
+    return queue.embedder() is None and not queue.size() and not workspace.graph.entities(limit=1).total
+
+
+def _changed(workspace: "Workspace", recorded: str, configured: str) -> Unavailable:
+    return Unavailable(
+        "embedder_changed",
+        f"Workspace {workspace.name!r} was indexed with {recorded}, but the embedder is now {configured}. Set "
+        "KGSTREAM_EMBED_URL and KGSTREAM_EMBED_MODEL back, or run `kgstream reindex`, which extracts nothing again.",
+    )
+
+
+def _not_embedded(entity: Entity) -> Problem:
+    message = f"The embedder gave no usable vector for {entity.name!r} ({entity.id}). It is found by name only."
+    return Problem("not_embedded", message)

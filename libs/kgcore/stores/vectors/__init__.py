@@ -1,0 +1,1 @@
+"""Entity vectors in Qdrant, on a server or embedded in the data folder."""

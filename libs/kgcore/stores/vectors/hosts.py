@@ -1,0 +1,133 @@
+"""Where a collection lives: on a Qdrant server, or in a folder of its own that processes take turns at."""
+
+import logging
+import pickle
+import shutil
+import sqlite3
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from qdrant_client import QdrantClient
+from qdrant_client.common.client_exceptions import QdrantException
+from qdrant_client.http.exceptions import ApiException, UnexpectedResponse
+
+from kgcore.errors import Unavailable
+from kgcore.settings import Settings
+from kgcore.stores.vectors.lease import Lease
+
+log = logging.getLogger(__name__)
+
+# The manual states the embedded mode's limits, and a failed upload is raised as well as warned of.
+warnings.filterwarnings("ignore", "Local mode is not recommended|Batch upload failed")
+
+
+class Server:
+    def __init__(self, settings: Settings) -> None:
+        key = settings.qdrant_api_key.get_secret_value().strip() if settings.qdrant_api_key else None
+        try:
+            self._client = QdrantClient(url=settings.qdrant_url, api_key=key, timeout=60, check_compatibility=False)
+        except ValueError:
+            raise Unavailable(
+                "bad_setting", "KGSTREAM_QDRANT_URL must be an http(s) URL, and KGSTREAM_QDRANT_API_KEY ASCII."
+            ) from None
+
+    @contextmanager
+    def client(self, collection: str) -> Iterator[QdrantClient]:
+        try:
+            yield self._client
+        except UnexpectedResponse as error:
+            setting = "KGSTREAM_QDRANT_API_KEY" if error.status_code in (401, 403) else "KGSTREAM_QDRANT_URL"
+            said = "" if error.status_code in (401, 403) else f" {error.content.decode(errors='replace')[:300]}"
+            message = f"Qdrant answered HTTP {error.status_code}{said}. Check {setting}."
+            raise Unavailable("index_unavailable", message) from None
+        except (ApiException, QdrantException, ValueError) as error:
+            cause = type(getattr(error, "source", error)).__name__
+            message = f"Qdrant gave no usable answer ({cause}). Check KGSTREAM_QDRANT_URL."
+            raise Unavailable("index_unavailable", message) from None
+
+    def ping(self) -> None:
+        with self.client("") as client:
+            client.get_collections()
+
+    def scrub(self, collection: str) -> None:
+        """A server reclaims deleted points by itself, when it optimises their segment."""
+
+    def close(self) -> None:
+        self._client.close()
+
+
+class Embedded:
+    """Opening loads every point of a folder, so each collection has its own."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._root = settings.data_dir.expanduser().absolute()
+        self._leases: dict[str, Lease[QdrantClient]] = {}
+        self._lock = threading.Lock()
+
+    @contextmanager
+    def client(self, collection: str) -> Iterator[QdrantClient]:
+        lease = self._lease(collection)
+        with self._plain_errors():
+            if not self._folder(collection).is_dir():
+                lease.release()
+            with lease.use() as client:
+                yield client
+
+    def ping(self) -> None:
+        with self._plain_errors():
+            (self._root / "vectors").mkdir(parents=True, exist_ok=True)
+
+    def scrub(self, collection: str) -> None:
+        """Most builds of SQLite leave deleted rows in the file's free pages."""
+        with self._plain_errors(), self._lease(collection).closed():
+            for file in self._folder(collection).rglob("*.sqlite"):
+                with closing(sqlite3.connect(file)) as database:
+                    database.execute("VACUUM")
+
+    def close(self) -> None:
+        for lease in list(self._leases.values()):
+            lease.release()
+
+    def _folder(self, collection: str) -> Path:
+        return self._root / "vectors" / collection
+
+    def _lease(self, collection: str) -> Lease[QdrantClient]:
+        with self._lock:
+            if collection not in self._leases:
+                # The locks lie apart, so that they outlive a user's deleting the index.
+                self._leases[collection] = Lease(self._root / "locks" / collection, lambda: self._open(collection))
+            return self._leases[collection]
+
+    def _open(self, collection: str) -> QdrantClient:
+        folder = self._folder(collection)
+        try:
+            return QdrantClient(path=str(folder), force_disable_check_same_thread=True)
+        except RuntimeError:
+            raise Unavailable("index_busy", f"A program other than kgstream has {folder} open. Close it.") from None
+        except (ValueError, KeyError, EOFError, pickle.UnpicklingError, sqlite3.DatabaseError) as error:
+            if isinstance(error, sqlite3.OperationalError):
+                raise
+            log.warning("The vector index in %s is damaged, and is rebuilt from the graph.", folder)
+        shutil.rmtree(folder)
+        return QdrantClient(path=str(folder), force_disable_check_same_thread=True)
+
+    @contextmanager
+    def _plain_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except TimeoutError:
+            message = "Another kgstream process holds the vector index and does not answer. Resume or end it."
+            raise Unavailable("index_busy", message) from None
+        except (OSError, sqlite3.Error) as error:
+            message = f"The vector index cannot be used ({error}). Check KGSTREAM_DATA_DIR."
+            raise Unavailable("index_unavailable", message) from None
+
+
+Host = Server | Embedded
+
+
+def open_host(settings: Settings) -> Host:
+    return Server(settings) if settings.qdrant_url else Embedded(settings)
