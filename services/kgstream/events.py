@@ -21,4 +21,5 @@ class Progress(msgspec.Struct, frozen=True, kw_only=True):
 class Removed(msgspec.Struct, frozen=True, kw_only=True):
     document: str
     workspace: str
+    request: str
     action: Literal["remove", "purge"]

@@ -1,11 +1,10 @@
 from collections.abc import AsyncIterator
-from typing import Literal, Protocol
+from typing import Protocol
 
+from kgcore.lifecycle import Action
 from kgcore.model.record import Outcome
 from kgcore.model.run import Submission
 from kgstream.events import Progress
-
-Action = Literal["cancel", "remove", "restore", "purge"]
 
 
 class Desk(Protocol):

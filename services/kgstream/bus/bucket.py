@@ -1,0 +1,83 @@
+"""A JetStream key-value bucket. Unlike the client's own, it reads from the leader and erases without a tombstone."""
+
+import hashlib
+from typing import NamedTuple
+
+from nats.js.api import RawStreamMsg, StreamState
+from nats.js.errors import APIError
+
+from kgstream.bus.connection import Bus
+
+# Well under the broker's 1 MiB, which counts headers too and, in a reply, base64.
+INLINE_BYTES = 256 << 10
+
+_NO_MESSAGE = 10037
+_WRONG_REVISION = (10071, 10164)
+_PARTS = "Kg-Parts"
+
+
+class Entry(NamedTuple):
+    value: bytes
+    revision: int
+
+
+class Bucket:
+    def __init__(self, bus: Bus, name: str) -> None:
+        self._bus = bus
+        self._stream = f"KV_{name}"
+        self._prefix = f"$KV.{name}."
+
+    async def get(self, key: str) -> Entry | None:
+        if (message := await self._message(key)) is None:
+            return None
+        if not (message.headers and _PARTS in message.headers):
+            return Entry(message.data or b"", message.seq or 0)
+        digest, count = message.headers[_PARTS].split()
+        parts = [await self._message(f"{key}.{digest}.{number}") for number in range(int(count))]
+        if None in parts:
+            return None
+        return Entry(b"".join(part.data or b"" for part in parts if part), message.seq or 0)
+
+    async def put(self, key: str, value: bytes, revision: int | None = None) -> bool:
+        """With a revision, only if the key is still at it; 0 means absent. A large value is stored in parts."""
+        headers = {} if revision is None else {"Nats-Expected-Last-Subject-Sequence": str(revision)}
+        if len(value) > INLINE_BYTES:
+            # Parts are named by content, so that two writers cannot mix theirs.
+            digest = hashlib.sha256(value).hexdigest()[:16]
+            starts = range(0, len(value), INLINE_BYTES)
+            for number, start in enumerate(starts):
+                await self.put(f"{key}.{digest}.{number}", value[start : start + INLINE_BYTES])
+            headers[_PARTS], value = f"{digest} {len(starts)}", b""
+        with self._bus.jetstream() as js:
+            try:
+                await js.publish(self._prefix + key, value, headers=headers or None)
+            except APIError as error:
+                if error.err_code in _WRONG_REVISION:
+                    return False
+                raise
+        return True
+
+    async def erase(self, pattern: str) -> None:
+        with self._bus.jetstream() as js:
+            await js.purge_stream(self._stream, subject=self._prefix + pattern)
+
+    async def scan(self, pattern: str) -> list[bytes]:
+        values: dict[str | None, bytes] = {}
+        sequence = 1
+        while message := await self._message(pattern, sequence):
+            values[message.subject] = message.data or b""
+            sequence = (message.seq or 0) + 1
+        return list(values.values())
+
+    async def state(self) -> StreamState:
+        with self._bus.jetstream() as js:
+            return (await js.stream_info(self._stream)).state
+
+    async def _message(self, key: str, sequence: int | None = None) -> RawStreamMsg | None:
+        with self._bus.jetstream() as js:
+            try:
+                return await js.get_msg(self._stream, sequence, self._prefix + key, next=sequence is not None)
+            except APIError as error:
+                if error.err_code == _NO_MESSAGE:
+                    return None
+                raise

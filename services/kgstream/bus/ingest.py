@@ -1,0 +1,159 @@
+"""The forms of a `kg.ingest` message.
+
+    a JSON object with "text"
+    a JSON object with a file, as "base64" or as the name of an "object" in the bodies bucket
+    a file's bytes, with a Kg-Filename header and the other fields in Kg-* headers, percent-encoded
+
+An "object" without a "filename" is UTF-8 text.
+"""
+
+import asyncio
+import base64
+import io
+import uuid
+from collections.abc import Mapping
+from contextlib import suppress
+from urllib.parse import unquote
+
+import msgspec
+from msgspec.structs import replace
+from nats.aio.msg import Msg
+from nats.js.errors import NotFoundError, ObjectDeletedError
+
+from kgcore.errors import Rejected, Unavailable
+from kgcore.model.run import Order, Submission
+from kgcore.reading.decoding import check_size
+from kgcore.reading.submissions import Refused, _load_object, parse_fields
+from kgstream.bus.bucket import INLINE_BYTES
+from kgstream.bus.connection import Bus
+from kgstream.bus.subjects import BODIES, INGEST
+
+HEADER_FIELDS = ("filename", "id", "workspace", "title", "domain", "filtering", "depth", "strategy", "encoding")
+_TRANSFER_SECONDS = 120
+
+
+class Envelope(msgspec.Struct):
+    """A message's fields, before any large body is fetched."""
+
+    fields: dict[str, object]
+
+    @property
+    def body(self) -> str | None:
+        name = self.fields.get("object")
+        return name if isinstance(name, str) else None
+
+    def refused(self, error: Rejected) -> Refused:
+        # Parsing without the content fails, and tells which of the id and workspace are legible.
+        address = parse_fields({"id": self.fields.get("id"), "workspace": self.fields.get("workspace")})
+        return Refused(address.id, address.workspace, error.problem)
+
+
+async def send(bus: Bus, submission: Submission) -> Order:
+    """Returns once the stream has accepted it."""
+    fields = msgspec.to_builtins(submission.options) | {
+        name: getattr(submission, name)
+        for name in ("id", "workspace", "title", "metadata", "filename", "encoding", "page_starts")
+    }
+    content = (submission.text or "").encode() if submission.data is None else submission.data
+    check_size(len(content), bus.settings.max_file_mb << 20, submission.id)
+    inline = {"text": submission.text} if submission.data is None else {"base64": content}
+    message, name = msgspec.json.encode(fields | inline) if len(content) <= INLINE_BYTES else b"", None
+    if not message or len(message) > 3 * INLINE_BYTES:
+        name = uuid.uuid4().hex
+        with bus.jetstream() as js:
+            await (await js.object_store(BODIES)).put(name, content)
+        filename = None if submission.data is None else submission.filename or submission.id
+        message = msgspec.json.encode(fields | {"object": name, "filename": filename})
+    try:
+        if len(message) > bus.client.max_payload - 1024:
+            raise Rejected("too_large", f"The fields of {submission.id} pass the broker's limit on one message.")
+        return await send_in_order(bus, INGEST, message)
+    except (Rejected, Unavailable) as error:
+        # After a time-out the message may have been accepted all the same, and then it needs its body.
+        if name and error.problem.code != "broker_unavailable":
+            await delete_body(bus, name)
+        raise
+
+
+async def send_in_order(bus: Bus, subject: str, message: bytes) -> Order:
+    epoch = await bus.epoch()
+    return Order(epoch, (await bus.publish(subject, message, uuid.uuid4().hex)).seq)
+
+
+async def order_of(bus: Bus, message: Msg) -> Order:
+    return Order(await bus.epoch(), message.metadata.sequence.stream)
+
+
+def open_envelope(message: Msg) -> Envelope:
+    headers = {name.lower(): unquote(value) for name, value in (message.headers or {}).items()}
+    if "kg-filename" not in headers:
+        return Envelope(_load_object(message.data))
+    fields: dict[str, object] = {name: headers[f"kg-{name}"] for name in HEADER_FIELDS if f"kg-{name}" in headers}
+    return Envelope({"id": fields["filename"], **fields, "data": message.data})
+
+
+async def unpack(bus: Bus, envelope: Envelope) -> Submission | Refused:
+    fields = dict(envelope.fields)
+    try:
+        if envelope.body is not None:
+            data = await _fetch_body(bus, envelope.body)
+            fields |= {"data": data} if fields.get("filename") else {"text": _as_text(data)}
+        elif isinstance(encoded := fields.get("base64"), str):
+            fields["data"] = _from_base64(encoded)
+    except Rejected as error:
+        return envelope.refused(error)
+    submission = await asyncio.to_thread(parse_fields, fields)
+    return submission if isinstance(submission, Refused) else _with_pages(submission, fields)
+
+
+async def delete_body(bus: Bus, name: str) -> None:
+    with bus.jetstream() as js, suppress(NotFoundError, ObjectDeletedError):
+        await (await js.object_store(BODIES)).delete(name)
+        # The client's delete leaves a marker, and markers would fill the bucket in the end.
+        await js.purge_stream(
+            f"OBJ_{BODIES}", subject=f"$O.{BODIES}.M.{base64.urlsafe_b64encode(name.encode()).decode()}"
+        )
+
+
+async def _fetch_body(bus: Bus, name: str) -> bytes:
+    buffer = io.BytesIO()
+    with bus.jetstream() as js:
+        bodies = await js.object_store(BODIES)
+        try:
+            check_size((await bodies.get_info(name)).size or 0, bus.settings.max_file_mb << 20, "The object")
+            # Without `writeinto` the client's get is quadratic, and one that races an overwrite hangs.
+            await asyncio.wait_for(bodies.get(name, writeinto=buffer), _TRANSFER_SECONDS)
+        except (NotFoundError, ObjectDeletedError):
+            message = f'The bucket {BODIES} has no such "object". Each object is deleted once it has been read.'
+            raise Rejected("no_object", message) from None
+    return buffer.getvalue()
+
+
+def _as_text(data: bytes) -> str:
+    try:
+        return data.decode()
+    except UnicodeDecodeError:
+        raise Rejected("bad_field", 'An "object" that is not UTF-8 text needs a "filename".') from None
+
+
+def _from_base64(encoded: str) -> bytes:
+    try:
+        return base64.b64decode(encoded)
+    except ValueError:
+        raise Rejected("bad_field", '"base64" is not valid base64.') from None
+
+
+def _with_pages(submission: Submission, fields: Mapping[str, object]) -> Submission | Refused:
+    """A file's stored text, when it is submitted again, keeps its name and pages."""
+    if submission.text is None:
+        return submission
+    try:
+        origin = msgspec.convert(fields, _Origin)
+    except (msgspec.ValidationError, UnicodeError) as error:
+        return Envelope(dict(fields)).refused(Rejected("bad_field", f"{error}."))
+    return replace(submission, filename=origin.filename, page_starts=tuple(sorted(origin.page_starts)))
+
+
+class _Origin(msgspec.Struct):
+    filename: str | None = None
+    page_starts: tuple[int, ...] = ()

@@ -1,0 +1,119 @@
+"""Creates whatever streams, buckets and consumers are missing.
+
+Growth is bounded without ever dropping accepted work. The ingest stream and the bodies refuse new messages when
+full. The splitter starts no run while runs and saved answers are over their limit. The rest expires.
+"""
+
+import re
+import time
+from typing import Any
+
+from nats.js import JetStreamContext
+from nats.js.api import AckPolicy, ConsumerConfig, DiscardPolicy, RetentionPolicy, StreamConfig
+from nats.js.errors import APIError, NotFoundError
+
+from kgcore.errors import Unavailable
+from kgcore.settings import Settings
+from kgstream.bus import subjects as names
+
+FORMAT = 1
+EVENT_DAYS = 7
+_DAY = 24 * 3600
+_NAME_IN_USE, _NO_STORAGE = 10058, 10047
+_STAMP = re.compile(r"kgstream format (\d+), epoch (\d+)")
+
+
+def _streams(settings: Settings) -> list[StreamConfig]:
+    limit = settings.nats_queue_mb << 20
+    stamp = f"kgstream format {FORMAT}, epoch {time.time_ns() // 1_000_000}"
+
+    def stream(name: str, *subjects: str, discard: DiscardPolicy = DiscardPolicy.NEW, **more: Any) -> StreamConfig:
+        replicas = settings.nats_replicas
+        return StreamConfig(name, stamp, list(subjects), discard=discard, num_replicas=replicas, **more)
+
+    def bucket(name: str, ttl: float = 0) -> StreamConfig:
+        return stream(f"KV_{name}", f"$KV.{name}.>", max_msgs_per_subject=1, max_age=ttl, allow_rollup_hdrs=True)
+
+    queue = RetentionPolicy.WORK_QUEUE
+    return [
+        stream(names.INGEST_STREAM, names.INGEST, names.CONTROL, retention=queue, max_bytes=limit),
+        stream(names.WORK_STREAM, "kg.work.*", retention=queue),
+        stream(
+            names.EVENTS_STREAM, "kg.events.>", discard=DiscardPolicy.OLD, max_age=EVENT_DAYS * _DAY, max_bytes=limit
+        ),
+        stream(
+            f"OBJ_{names.BODIES}",
+            f"$O.{names.BODIES}.C.>",
+            f"$O.{names.BODIES}.M.>",
+            max_bytes=limit,
+            allow_rollup_hdrs=True,
+            allow_direct=True,
+        ),
+        bucket(names.RUNS),
+        bucket(names.SCRATCH),
+        bucket(names.ANSWERS),
+        bucket(names.RECENT, ttl=_DAY),
+        bucket(names.LIVE, ttl=settings.ack_wait),
+    ]
+
+
+def epoch_of(config: StreamConfig) -> int:
+    """When the stream was created. It is kept in the description, since a cluster's nodes differ on `created`."""
+    stamp = _STAMP.fullmatch(config.description or "")
+    if stamp is None:
+        message = f"The stream {config.name} is not kgstream's. Point KGSTREAM_NATS_URL at another server or account."
+        raise Unavailable("foreign_stream", message)
+    if int(stamp[1]) > FORMAT:
+        message = f"The stream {config.name} has format {stamp[1]}; this version reads {FORMAT}. Upgrade kgstream."
+        raise Unavailable("newer_format", message)
+    return int(stamp[2])
+
+
+async def provision(js: JetStreamContext, settings: Settings, *, update: bool = False) -> None:
+    """With `update`, settings that were given outright also change what exists; defaults never do."""
+    given = settings.model_fields_set if update else set()
+    for wanted in _streams(settings):
+        await _provide_stream(js, wanted, given)
+    for queue in names.QUEUES.values():
+        try:
+            existing = (await js.consumer_info(queue.stream, queue.name)).config
+            if "ack_wait" not in given or existing.ack_wait == settings.ack_wait:
+                continue
+        except NotFoundError:
+            pass
+        config = ConsumerConfig(
+            durable_name=queue.name,
+            filter_subject=queue.subject,
+            ack_policy=AckPolicy.EXPLICIT,
+            ack_wait=settings.ack_wait,
+            # At a delivery limit a message would just stop. The worker counts crashes and reports them instead.
+            max_deliver=-1,
+            max_ack_pending=-1,
+            max_waiting=1 << 16,
+        )
+        await js.add_consumer(queue.stream, config)
+
+
+async def _provide_stream(js: JetStreamContext, wanted: StreamConfig, given: set[str]) -> None:
+    try:
+        try:
+            existing = (await js.stream_info(wanted.name or "")).config
+        except NotFoundError:
+            await js.add_stream(wanted)
+            return
+        epoch_of(existing)
+        fields = {"nats_replicas": "num_replicas", "nats_queue_mb": "max_bytes", "ack_wait": "max_age"}
+        changes = {
+            field: value
+            for setting, field in fields.items()
+            if setting in given and (value := getattr(wanted, field)) and value != getattr(existing, field)
+        }
+        if changes:
+            await js.update_stream(existing.evolve(duplicate_window=0, **changes))
+    except APIError as error:
+        if error.err_code == _NO_STORAGE:
+            message = f"NATS has no room to reserve for {wanted.name}. Lower KGSTREAM_NATS_QUEUE_MB, or give it disk."
+            raise Unavailable("broker_full", message) from None
+        # Another replica that starts at the same moment may have created it.
+        if error.err_code != _NAME_IN_USE:
+            raise

@@ -1,0 +1,110 @@
+"""What the five services after the splitter have in common."""
+
+import hashlib
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar
+
+from msgspec import msgpack
+from msgspec.structs import replace
+from nats.aio.msg import Msg
+
+from kgcore.engine import Engine
+from kgcore.errors import Problem
+from kgcore.extraction.strategy import Strategy
+from kgcore.indexer import Indexer
+from kgcore.model.findings import Findings
+from kgcore.model.run import Manifest
+from kgcore.stopping import document_key, unless_stopped
+from kgstream.bus.announcing import announce
+from kgstream.bus.connection import Bus
+from kgstream.bus.fleet import Fleet
+from kgstream.bus.runs import Job, Runs, ScratchGone
+from kgstream.bus.subjects import Service
+from kgstream.observability import metrics
+from kgstream.observability.logs import about
+from kgstream.observability.tracing import Tracing
+
+
+@dataclass(frozen=True)
+class Wiring:
+    engine: Engine
+    bus: Bus
+    runs: Runs
+    fleet: Fleet
+    indexer: Indexer
+    tracing: Tracing
+
+
+class Stage(ABC):
+    service: ClassVar[Service]
+
+    def __init__(self, wiring: Wiring) -> None:
+        self.wiring = wiring
+        self.engine, self.runs = wiring.engine, wiring.runs
+
+    @abstractmethod
+    async def work(self, job: Job) -> None: ...
+
+    async def abandon(self, job: Job, problem: Problem) -> None:
+        await self.runs.send("finalizer", Job(job.run, problem=problem, trace=job.trace))
+
+    async def handle(self, message: Msg) -> None:
+        job = msgpack.decode(message.data, type=Job)
+        about(job.run)
+        with self.wiring.tracing.span(self.service, job.run, job.trace):
+            try:
+                await self.work(job)
+            except ScratchGone:
+                if not await self.runs.outcome(job.run.id):
+                    raise
+                await self.runs.discard(job.run)
+
+    async def give_up(self, message: Msg, problem: Problem) -> None:
+        job = msgpack.decode(message.data, type=Job)
+        about(job.run)
+        await self.abandon(job, problem)
+
+    async def report_wait(self, message: Msg, problem: Problem) -> None:
+        run = msgpack.decode(message.data, type=Job).run
+        if found := await self.runs.state(run.workspace, run.id):
+            await announce(self.wiring.bus, found[0].progress(waiting=problem))
+
+
+class GroupStage(Stage):
+    """Takes one group's findings and passes them on."""
+
+    successor: ClassVar[Service]
+
+    @abstractmethod
+    async def step(self, manifest: Manifest, findings: Findings) -> Findings: ...
+
+    async def work(self, job: Job) -> None:
+        before = await self.runs.input(self.service, job, Findings)
+        after = await self.step(await self.runs.manifest(job.run), before)
+        await self.runs.send(self.successor, job, after)
+        metrics.count_group(self.service, before, after)
+
+    async def abandon(self, job: Job, problem: Problem) -> None:
+        """Only this group is lost. What was found in it is left out, as it may not have passed the filters."""
+        try:
+            findings = await self.runs.input(self.service, job, Findings)
+        except ScratchGone:
+            await super().abandon(job, problem)
+        else:
+            await self.runs.send("aggregator", job, replace(findings, entities=(), relations=(), unread=problem))
+
+
+class ModelStage(GroupStage):
+    @abstractmethod
+    async def ask(self, strategy: Strategy, manifest: Manifest, findings: Findings) -> Findings: ...
+
+    async def step(self, manifest: Manifest, findings: Findings) -> Findings:
+        run = manifest.run
+        text = hashlib.sha256(msgpack.encode([sentence.line for sentence in findings.group.sentences])).hexdigest()
+
+        async def ask_alone() -> Findings:
+            async with self.wiring.fleet.lease(f"{document_key(run.workspace, run.document)}.{self.service}.{text}"):
+                return await self.ask(self.engine.strategy(manifest.strategy), manifest, findings)
+
+        return await unless_stopped(ask_alone, lambda: self.runs.stopped(run))

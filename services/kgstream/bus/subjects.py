@@ -1,0 +1,48 @@
+"""Names on the broker. Of what users write, only a checked workspace name ever enters a subject."""
+
+from typing import Literal, NamedTuple, get_args
+
+Service = Literal["splitter", "pass1", "filter", "pass2", "aggregator", "finalizer"]
+SERVICES: tuple[Service, ...] = get_args(Service)
+
+INGEST = "kg.ingest"
+CONTROL = "kg.control"
+
+# Submissions and removals share a stream, so that its sequence says which came later.
+INGEST_STREAM = "KG_INGEST"
+WORK_STREAM = "KG_WORK"
+EVENTS_STREAM = "KG_EVENTS"
+
+BODIES = "kg_bodies"
+RUNS = "kg_runs"
+SCRATCH = "kg_scratch"
+ANSWERS = "kg_answers"
+RECENT = "kg_recent"
+LIVE = "kg_live"
+
+
+class Queue(NamedTuple):
+    """A durable consumer, shared by all replicas of its service."""
+
+    name: str
+    service: Service
+    stream: str
+    subject: str
+
+
+def work_subject(service: Service) -> str:
+    return f"kg.work.{service}"
+
+
+def event_subject(kind: Literal["progress", "done", "failed", "removed", "*"], workspace: str) -> str:
+    return f"kg.events.{kind}.{workspace}"
+
+
+QUEUES = {
+    queue.name: queue
+    for queue in (
+        Queue("splitter", "splitter", INGEST_STREAM, INGEST),
+        *(Queue(service, service, WORK_STREAM, work_subject(service)) for service in SERVICES[1:]),
+        Queue("control", "finalizer", INGEST_STREAM, CONTROL),
+    )
+}

@@ -1,0 +1,117 @@
+"""The desk without a broker: runs are carried out in the background of this process."""
+
+import asyncio
+import logging
+from collections import deque
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from kgcore import lifecycle, pipeline, runner
+from kgcore.engine import Engine
+from kgcore.errors import KgError, NotFound, Problem, internal_problem
+from kgcore.indexer import Indexer
+from kgcore.model.record import Outcome
+from kgcore.model.run import Run, Submission
+from kgcore.reading.submissions import Refused
+from kgcore.running import is_running
+from kgstream.desk.feed import Feed
+from kgstream.desk.leftovers import forget_in_stopped_broker
+from kgstream.desk.spool import Spool
+from kgstream.events import Progress
+
+log = logging.getLogger(__name__)
+
+_ACTIVE_RUNS = 16
+_REMEMBERED_OUTCOMES = 10_000
+
+
+class LocalDesk:
+    def __init__(self, engine: Engine, spool: Spool) -> None:
+        self._engine, self._spool = engine, spool
+        self.indexer = Indexer(engine)
+        self._feeds: dict[str, Feed] = {}
+        self._ended: deque[str] = deque()
+        self._turn = asyncio.Semaphore(max(_ACTIVE_RUNS, engine.settings.llm_concurrency))
+        self.tasks: set[asyncio.Task[None]] = set()
+
+    async def submit(self, submission: Submission) -> str:
+        run = await runner.begin(self._engine, submission.workspace, submission.id)
+        await asyncio.to_thread(self._spool.add, run, submission)
+        self.enqueue(run)
+        return run.id
+
+    def enqueue(self, run: Run) -> None:
+        self._feeds[run.id] = Feed(_progress(run, 0, 0))
+        task = asyncio.create_task(self._work(run))
+        self.tasks.add(task)
+        task.add_done_callback(self.tasks.discard)
+
+    async def watch(self, workspace: str, run: str) -> AsyncIterator[Progress | Outcome]:
+        feed = self._feeds.get(run)
+        if feed is None or feed.event.workspace != workspace:
+            raise NotFound("no_such_run", "There is no such run, or it ended too long ago.")
+        event = await feed.after(None)
+        while isinstance(event, Progress):
+            yield event
+            event = await feed.after(event)
+        yield event
+
+    async def jobs(self, workspace: str) -> list[Progress]:
+        events = (feed.event for feed in self._feeds.values())
+        return [event for event in events if isinstance(event, Progress) and event.workspace == workspace]
+
+    async def apply(self, action: lifecycle.Action, workspace: str, document: str) -> None:
+        engine = self._engine
+        documents = (await asyncio.to_thread(engine.workspace, workspace)).documents
+        if not (self._spool.holds(workspace, document) or is_running(engine.settings.data_dir, workspace, document)):
+            await asyncio.to_thread(documents.get, document)
+        await lifecycle.apply(engine, action, workspace, document, await asyncio.to_thread(documents.next_order))
+        if action == "purge":
+            self._spool.purge(workspace, document)
+            await forget_in_stopped_broker(engine.settings, workspace, document)
+            await lifecycle.erase_traces(engine, workspace, document)
+        self.indexer.wake(workspace)
+
+    async def _work(self, run: Run) -> None:
+        """If this is cancelled by a shutdown, the document stays in the spool, which is no failure."""
+        feed = self._feeds[run.id]
+        try:
+            async with self._turn:
+                outcome = await self._carry_out(run, feed)
+        except KgError as error:
+            outcome = runner.refusal(Refused(run.document, run.workspace, error.problem), run.id)
+        except Exception as error:
+            log.exception("run %s failed", run.id)
+            outcome = runner.refusal(Refused(run.document, run.workspace, internal_problem(error)), run.id)
+        self._spool.drop(run)
+        feed.update(outcome)
+        self.indexer.wake(run.workspace)
+        self._ended.append(run.id)
+        if len(self._ended) > _REMEMBERED_OUTCOMES:
+            del self._feeds[self._ended.popleft()]
+
+    async def _carry_out(self, run: Run, feed: Feed) -> Outcome:
+        if submission := await asyncio.to_thread(self._spool.load, run):
+            return await runner.carry_out(self._engine, run, submission, lambda *at: feed.update(_progress(*at)))
+        return await pipeline.fail(self._engine, run, Problem("purged", "The document was purged."))
+
+
+def _progress(run: Run, finished: int, total: int) -> Progress:
+    return Progress(document=run.document, run=run.id, workspace=run.workspace, finished=finished, total=total)
+
+
+@asynccontextmanager
+async def local_desk(engine: Engine, *, lasting: bool) -> AsyncIterator[LocalDesk]:
+    spool = Spool(engine.settings.data_dir)
+    desk = LocalDesk(engine, spool)
+    try:
+        if lasting:
+            desk.tasks.add(asyncio.create_task(desk.indexer.run()))
+            for run in await asyncio.to_thread(spool.adopt):
+                desk.enqueue(run)
+        yield desk
+    finally:
+        for task in desk.tasks:
+            task.cancel()
+        await asyncio.gather(*desk.tasks, return_exceptions=True)
+        spool.close()

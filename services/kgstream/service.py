@@ -1,0 +1,118 @@
+"""Wires and runs one replica of one service."""
+
+import asyncio
+import logging
+import os
+import socket
+import uuid
+from collections.abc import Callable
+from contextlib import AsyncExitStack, suppress
+
+from msgspec.structs import replace
+
+from kgcore.engine import Engine
+from kgcore.errors import Problem, Unavailable
+from kgcore.indexer import Indexer
+from kgcore.settings import Settings
+from kgstream.aggregator import Aggregator
+from kgstream.broker_address import required_broker_url
+from kgstream.bus.answers import BusAnswers
+from kgstream.bus.connection import connect
+from kgstream.bus.control import Control
+from kgstream.bus.fleet import Fleet, Replica
+from kgstream.bus.runs import Runs
+from kgstream.bus.stage import Wiring
+from kgstream.bus.subjects import QUEUES, Service
+from kgstream.bus.worker import Handler, Worker
+from kgstream.filter import Filter
+from kgstream.finalizer import Finalizer
+from kgstream.observability import metrics
+from kgstream.observability.health import serve_health
+from kgstream.observability.tracing import Tracing
+from kgstream.pass1 import Pass1
+from kgstream.pass2 import Pass2
+from kgstream.splitter import Splitter
+
+log = logging.getLogger(__name__)
+
+HANDLERS: dict[str, Callable[[Wiring], Handler]] = {
+    "splitter": Splitter,
+    "pass1": Pass1,
+    "filter": Filter,
+    "pass2": Pass2,
+    "aggregator": Aggregator,
+    "finalizer": Finalizer,
+    "control": Control,
+}
+# More than one, so that a note is not held up while a book is split or committed.
+_SLOTS_WITHOUT_MODEL = 3
+
+
+async def serve(service: Service, settings: Settings, stopping: asyncio.Event) -> None:
+    """Until `stopping` is set. Raises `Unavailable` only if the broker cannot be reached at the start."""
+    async with AsyncExitStack() as stack:
+        tracing = Tracing(service, settings.otlp_url)
+        stack.callback(tracing.close)
+        bus = await stack.enter_async_context(connect(settings, required_broker_url(settings), service))
+        await bus.provision(update=True)
+        engine = await stack.enter_async_context(Engine(settings, BusAnswers(bus)))
+        wiring = Wiring(engine, bus, Runs(bus), Fleet(bus), Indexer(engine), tracing)
+        await wiring.fleet.learn_deadline()
+
+        slots = settings.llm_concurrency if service in ("pass1", "pass2") else _SLOTS_WITHOUT_MODEL
+        queues = [queue for queue in QUEUES.values() if queue.service == service]
+        workers = [Worker(bus, queue, HANDLERS[queue.name](wiring), slots, wiring.fleet.beat) for queue in queues]
+        pulse = _Pulse(wiring, workers)
+        health_url = await stack.enter_async_context(serve_health(settings, pulse.waiting))
+        replica = Replica(
+            service=service,
+            id=uuid.uuid4().hex[:12],
+            host=socket.gethostname(),
+            pid=os.getpid(),
+            slots=slots,
+            health_url=health_url,
+        )
+        with bus.jetstream():
+            await bus.broker.start()
+        background = [asyncio.create_task(pulse.run(replica))]
+        if service == "finalizer":
+            background.append(asyncio.create_task(wiring.indexer.run()))
+        log.info("ready, with %d slots and health at %s", slots, health_url)
+
+        await stopping.wait()
+        for task in background:
+            task.cancel()
+        await asyncio.gather(*(worker.hand_over() for worker in workers))
+        with suppress(Unavailable):
+            await wiring.fleet.withdraw(replica)
+        log.info("stopped; any jobs in hand were handed over")
+
+
+class _Pulse:
+    """Advertises the replica, samples its backlog, and mends the streams if a broker came back without them."""
+
+    def __init__(self, wiring: Wiring, workers: list[Worker]) -> None:
+        self._wiring, self._workers = wiring, workers
+        self._broker_problem: Problem | None = None
+
+    def waiting(self) -> Problem | None:
+        return self._broker_problem or next((worker.waiting for worker in self._workers if worker.waiting), None)
+
+    async def run(self, replica: Replica) -> None:
+        fleet = self._wiring.fleet
+        while True:
+            try:
+                if self._broker_problem:
+                    await self._wiring.bus.provision()
+                for queue in QUEUES.values():
+                    if queue.service == replica.service:
+                        metrics.BACKLOG.labels(queue.name).set(await fleet.backlog(queue.name))
+                self._broker_problem = None
+                # A stalled index is worth telling `status`, though it stops no document.
+                await fleet.advertise(replace(replica, waiting=self.waiting(), degraded=self._wiring.indexer.problem))
+            except Unavailable as error:
+                if self._broker_problem is None:
+                    log.error("waiting: %s", error, extra={"code": error.problem.code})
+                self._broker_problem = error.problem
+            metrics.WAITING.set(self.waiting() is not None)
+            await asyncio.sleep(min(fleet.beat, 1 if self._broker_problem else 2))
