@@ -1,0 +1,87 @@
+"""What the answers about one group have said so far, each thing once."""
+
+from collections.abc import Iterable, Sequence
+
+from msgspec.structs import replace
+
+from kgcore.folding import fold, fold_text
+from kgcore.model.findings import FoundEntity, FoundRelation
+from kgcore.model.text import Group
+
+LONGEST_NAME = 300
+MOST_ALIASES = 20
+
+EntityKey = tuple[str, str]
+RelationKey = tuple[int, int, str]
+
+
+def entity_key(entity: FoundEntity) -> EntityKey:
+    return fold(entity.name), fold(entity.type)
+
+
+def relation_key(relation: FoundRelation) -> RelationKey:
+    return relation.source, relation.target, fold(relation.type)
+
+
+class Passage:
+    """A rough, quick test of what a group names. It only steers the asking; the filter rules on evidence."""
+
+    def __init__(self, group: Group) -> None:
+        self.text = "\n".join(sentence.line for sentence in group.sentences)
+        self.length = len(group.sentences)
+        self._sentences = [fold_text(sentence.line) for sentence in group.sentences]
+        self._folded = "\n".join(self._sentences)
+
+    def holds(self, words: str) -> bool:
+        return fold_text(words) in self._folded
+
+    def names(self, entity: FoundEntity, cited: Sequence[int] = ()) -> bool:
+        """In the cited sentences, or anywhere if none of them exists."""
+        texts = [self._sentences[at] for at in cited if 0 <= at < self.length] or [self._folded]
+        return any(fold(name) in text for name in (entity.name, *entity.aliases) for text in texts)
+
+
+class Harvest:
+    def __init__(self) -> None:
+        self.entities: dict[EntityKey, FoundEntity] = {}
+        self.relations: dict[RelationKey, FoundRelation] = {}
+
+    def add_entity(self, entity: FoundEntity) -> bool:
+        """This and the next two return False if nothing changed."""
+        key = entity_key(entity)
+        if known := self.entities.get(key):
+            entity = replace(
+                known,
+                aliases=tuple(dict.fromkeys(known.aliases + entity.aliases)),
+                sentences=_union(known.sentences, entity.sentences),
+                description=known.description or entity.description,
+                confidence=max(known.confidence, entity.confidence),
+            )
+        self.entities[key] = entity
+        return entity != known
+
+    def add_property(self, key: EntityKey, name: str, value: str) -> bool:
+        entity = self.entities[key]
+        known = entity.properties.get(name)
+        if known is not None and f"; {value}; " in f"; {known}; ":
+            return False
+        self.entities[key] = replace(
+            entity, properties=entity.properties | {name: f"{known}; {value}" if known else value}
+        )
+        return True
+
+    def add_relation(self, relation: FoundRelation) -> bool:
+        key = relation_key(relation)
+        if known := self.relations.get(key):
+            relation = replace(
+                known,
+                sentences=_union(known.sentences, relation.sentences),
+                description=known.description or relation.description,
+                confidence=max(known.confidence, relation.confidence),
+            )
+        self.relations[key] = relation
+        return relation != known
+
+
+def _union(first: Iterable[int], second: Iterable[int]) -> tuple[int, ...]:
+    return tuple(sorted({*first, *second}))

@@ -1,0 +1,1 @@
+"""One call that answers with JSON."""

@@ -1,0 +1,121 @@
+"""The single call as a task: what to ask, and what an answer adds."""
+
+from kgcore.errors import Problem
+from kgcore.extraction.harvest import LONGEST_NAME, MOST_ALIASES, Harvest, Passage
+from kgcore.extraction.inquiry import Question, Reading
+from kgcore.extraction.json.parsing import Items, as_line, as_text, field, parse_whole, salvage
+from kgcore.extraction.json.prompts import json_prompt
+from kgcore.extraction.json.runaway import RunawayWatch
+from kgcore.extraction.notebook import Notebook, sample
+from kgcore.folding import fold
+from kgcore.llm.chat import Answer, Message, Watcher
+from kgcore.llm.thinking import budget_spent, without_drafts
+from kgcore.model.findings import Findings, FoundEntity, FoundRelation
+from kgcore.model.run import Manifest
+from kgcore.model.text import Group
+
+CONFIDENCE = 0.8
+
+_UNFINISHED = {
+    "length": Problem(
+        "answer_cut",
+        "The model's JSON was cut short, even for fewer sentences. "
+        "Raise KGSTREAM_LLM_MAX_TOKENS or the server's context size.",
+    ),
+    "aborted": Problem(
+        "model_loop",
+        "The model's JSON ran on without end, even for fewer sentences. "
+        "Retry, or name a stronger model in KGSTREAM_LLM_MODEL.",
+    ),
+}
+
+
+class SinglePass:
+    def __init__(self, manifest: Manifest, group: Group) -> None:
+        self._manifest, self._group = manifest, group
+        self._passage = Passage(group)
+        self._harvest = Harvest()
+        self._notebook = Notebook("pass1", group.index)
+
+    def prompt(self, question: Question) -> list[Message]:
+        return json_prompt(self._manifest, self._group, question)
+
+    def watcher(self) -> Watcher:
+        return RunawayWatch(self._passage.text).feed
+
+    def read(self, question: Question, answer: Answer) -> Reading:
+        text, still_reasoning = without_drafts(answer.text, self._passage.text)
+        if answer.ending == "length" and not text.strip() and (still_reasoning or answer.reasoned):
+            raise budget_spent()
+        if (items := parse_whole(text)) is not None:
+            self._gather(items)
+            return Reading()
+        if answer.ending == "stop":
+            self._notebook.drop("parse_failed", text.strip())
+            problem = Problem("parse_failed", f"The model's answer was not the JSON asked for, twice. {sample(text)}")
+            return Reading(problem=problem, illegible=True)
+        before = self._substance()
+        self._gather(salvage(text))
+        self._notebook.drop("cut_line", text[text.rfind("}") + 1 :].strip() or text[-80:])
+        # Relations come last and cite no sentence, so the answer covers none: only a shorter text can help.
+        return Reading(problem=_UNFINISHED[answer.ending], progress=self._substance() > before)
+
+    def findings(self) -> Findings:
+        return Findings(
+            group=self._group,
+            entities=tuple(self._harvest.entities.values()),
+            relations=tuple(self._harvest.relations.values()),
+            notes=self._notebook.notes(),
+        )
+
+    def _substance(self) -> int:
+        return len(self._harvest.relations) + sum(map(self._passage.names, self._harvest.entities.values()))
+
+    def _gather(self, items: Items) -> None:
+        for item in items.entities:
+            self._gather_entity(item)
+        entities = list(enumerate(self._harvest.entities.values()))
+        # A name beats an alias, and of two entities with one name the first is meant.
+        positions = {fold(alias): at for at, entity in reversed(entities) for alias in entity.aliases}
+        positions |= {fold(entity.name): at for at, entity in reversed(entities)}
+        for item in items.relations:
+            self._gather_relation(item, positions)
+
+    def _gather_entity(self, item: object) -> None:
+        name = field(item, "name", "entity") or as_text(item)
+        kind = field(item, "type") or self._manifest.domain.default_entity_type or "Entity"
+        if not name or max(len(name), len(kind)) > LONGEST_NAME:
+            self._notebook.drop("malformed_line", as_line(item), kind="entity")
+            return
+        listed = item.get("aliases") if isinstance(item, dict) else None
+        aliases = map(as_text, listed[:MOST_ALIASES]) if isinstance(listed, list) else ()
+        entity = FoundEntity(
+            name=name,
+            type=kind,
+            aliases=tuple(alias for alias in dict.fromkeys(aliases) if 0 < len(alias) <= LONGEST_NAME),
+            description=field(item, "description"),
+            confidence=CONFIDENCE,
+            line=as_line(item),
+        )
+        if not self._harvest.add_entity(entity):
+            self._notebook.drop("repeated_line", entity.line)
+
+    def _gather_relation(self, item: object, positions: dict[str, int]) -> None:
+        ends, line = (field(item, "source"), field(item, "target")), as_line(item)
+        kind = field(item, "relation", "type") or self._manifest.domain.default_relation_type
+        if not (all(ends) and kind) or len(kind) > LONGEST_NAME:
+            self._notebook.drop("malformed_line", line, kind="relation")
+        elif unknown := [end for end in ends if fold(end) not in positions]:
+            detail = f"{unknown[0][:LONGEST_NAME]} is not among the answer's entities."
+            self._notebook.drop("unknown_entity", line, kind="relation", detail=detail)
+        else:
+            relation = FoundRelation(
+                source=positions[fold(ends[0])],
+                target=positions[fold(ends[1])],
+                type=kind,
+                description=field(item, "description"),
+                confidence=CONFIDENCE,
+                line=line,
+            )
+            if not self._harvest.add_relation(relation):
+                self._notebook.drop("repeated_line", line)

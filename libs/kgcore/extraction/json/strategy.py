@@ -1,0 +1,50 @@
+"""The `json` strategy."""
+
+from collections.abc import Sequence
+
+from kgcore.extraction.asking import Asker
+from kgcore.extraction.json.prompts import VERSION
+from kgcore.extraction.json.single_pass import SinglePass
+from kgcore.llm.answers import SavedAnswers
+from kgcore.llm.chat import Chat
+from kgcore.model.findings import Findings, Usage
+from kgcore.model.run import Manifest
+from kgcore.model.text import Group
+from kgcore.reading.tokens import estimate_tokens
+
+# A guess, in tokens of answer per token of text.
+_ANSWER = 0.7
+
+
+class JsonStrategy:
+    def __init__(self, client: Chat, answers: SavedAnswers) -> None:
+        self._client = client
+        self._asker = Asker(client, answers)
+
+    @property
+    def model(self) -> str:
+        return self._client.model
+
+    @property
+    def prompt_version(self) -> str:
+        return VERSION
+
+    def check(self, text: str) -> None:
+        """Any text can be sent."""
+
+    async def prepare(self) -> None:
+        """There is nothing to fetch."""
+
+    async def find_entities(self, manifest: Manifest, group: Group) -> Findings:
+        return await self._asker.ask(manifest.run, SinglePass(manifest, group), len(group.sentences))
+
+    async def find_relations(self, manifest: Manifest, findings: Findings) -> Findings:
+        return findings
+
+    async def estimate(self, manifest: Manifest, groups: Sequence[Group]) -> Usage:
+        usage = Usage()
+        for group in groups:
+            answer_tokens = round(_ANSWER * sum(estimate_tokens(sentence.line) for sentence in group.sentences))
+            task = SinglePass(manifest, group)
+            usage += await self._asker.foresee(manifest.run, task, len(group.sentences), answer_tokens)
+        return usage

@@ -1,0 +1,1 @@
+"""Two passes of pipe-delimited lines: entities and properties, then relations."""

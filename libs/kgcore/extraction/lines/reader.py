@@ -1,0 +1,191 @@
+"""Reads one answer as it arrives. The same reader watches the live stream and parses the saved text."""
+
+import re
+from collections.abc import Hashable, Sequence
+
+import msgspec
+
+from kgcore.domains.model import Rules
+from kgcore.extraction.harvest import EntityKey, Harvest, Passage, entity_key, relation_key
+from kgcore.extraction.lines.loops import ENDLESS_LINE, LoopDetector
+from kgcore.extraction.lines.records import Layout, Malformed, Nothing, PropertyLine, RelationLine, parse_line
+from kgcore.extraction.notebook import Kind, excerpt
+from kgcore.extraction.splitting import Mark, Splitter
+from kgcore.folding import fold
+from kgcore.model.findings import FoundEntity, FoundRelation
+
+_LONGEST_LINE = 6000
+_INDEX = re.compile(r"[#\[(E]?(-?\d{1,9})[\])]?(?:(?::| \().*)?")
+
+
+class Property(msgspec.Struct, frozen=True):
+    entity: EntityKey
+    key: str
+    value: str
+    line: str
+
+
+class Dropped(msgspec.Struct, frozen=True):
+    reason: str
+    line: str
+    kind: Kind = "line"
+
+
+class AnswerReader:
+    """`listed` holds pass 2's entities, and is None in pass 1. `known` is only looked at."""
+
+    def __init__(self, passage: Passage, rules: Rules, known: Harvest, listed: Sequence[FoundEntity] | None) -> None:
+        self._passage, self._rules, self._known, self._listed = passage, rules, known, listed
+        self._splitter = Splitter(passage.text, ends="\r\n", longest=_LONGEST_LINE)
+        self.items: list[FoundEntity | Property | FoundRelation | Dropped] = []
+        self._start_over()
+
+    @property
+    def loop(self) -> str | None:
+        return self._detector.loop
+
+    @property
+    def reasoning(self) -> bool:
+        return self._splitter.reasoning
+
+    def feed(self, delta: str) -> bool:
+        """Returns False once the answer has begun to loop. Whatever follows is ignored."""
+        if not self._detector.loop and self._splitter.hold(delta):
+            for line in self._splitter.pieces():
+                self._take(line)
+                if self._detector.loop:
+                    break
+        return not self._detector.loop
+
+    def finish(self, *, whole: bool) -> None:
+        """A last line without its newline counts only if the model ended the answer itself."""
+        rest = self._splitter.rest.strip()
+        if self.loop or self.reasoning or not rest:
+            return
+        if whole:
+            self._take(rest)
+        else:
+            self._drop("cut_line", rest)
+
+    def _start_over(self) -> None:
+        self.items = [
+            Dropped("draft", item.line) if not isinstance(item, Dropped) else item
+            for item in self.items
+            if not (isinstance(item, Dropped) and item.reason == "not_a_record")
+        ]
+        # Whether the model kept to the format at all.
+        self.answered = False
+        self._detector = LoopDetector(self._rules)
+        self._said: set[Hashable] = set()
+        # The model numbers its E lines, so a malformed one holds its place too.
+        self._places: list[EntityKey | None] = []
+        # From this place on the model's numbers are in doubt, as a line may or may not have been meant as an entity.
+        self._doubt: int | None = None
+
+    def _take(self, line: str | Mark) -> None:
+        if line is Mark.DRAFTS_ENDED:
+            self._start_over()
+        elif line is Mark.ENDLESS:
+            self._drop(ENDLESS_LINE, self._splitter.rest)
+            self._detector.loop = ENDLESS_LINE
+        else:
+            self._take_line(line.strip())
+
+    def _take_line(self, line: str) -> None:
+        record = parse_line(line, self._passage.holds)
+        self.answered |= isinstance(record, FoundEntity | PropertyLine | RelationLine | Nothing)
+        match record:
+            case FoundEntity() if self._listed is None:
+                self._entity(record)
+            case PropertyLine() if self._listed is None:
+                self._property(record, line)
+            case RelationLine() if self._listed is not None:
+                self._relation(record, line, self._listed)
+            case Layout():
+                self._detector.blank()
+            case Nothing():
+                self._detector.idle()
+            case FoundEntity() | PropertyLine() | RelationLine():
+                self._stray("wrong_pass", line)
+            case Malformed(letter):
+                if letter == "E":
+                    self._places.append(None)
+                self._stray("malformed_line", line)
+            case _:
+                if self._doubt is None and ("|" in line or re.match(r"\W*E\b", line)):
+                    self._doubt = len(self._places)
+                self._stray("not_a_record", line)
+
+    def _entity(self, entity: FoundEntity) -> None:
+        key = entity_key(entity)
+        self._places.append(key)
+        if key not in self._said and key not in self._known.entities:
+            self._detector.entity()
+        self._hear(key, entity.sentences, self._passage.names(entity, entity.sentences))
+        self.items.append(entity)
+
+    def _property(self, record: PropertyLine, line: str) -> None:
+        owner = self._owner(record.entity)
+        if owner is None:
+            self._stray("unknown_entity", line, "property")
+            return
+        new = self._hear((owner, record.key, record.value))
+        known = self._known.entities.get(owner)
+        said_before = known is not None and record.value in known.properties.get(record.key, "")
+        self._detector.property(owner, record.key, borne_out=new and (said_before or self._passage.holds(record.value)))
+        self.items.append(Property(owner, record.key, record.value, excerpt(line)))
+
+    def _relation(self, record: RelationLine, line: str, listed: Sequence[FoundEntity]) -> None:
+        source, target = _position(record.source, listed), _position(record.target, listed)
+        if source is None or target is None:
+            self._drop("index_out_of_bounds", line, "relation")
+            self._detector.out_of_bounds()
+            return
+        relation = FoundRelation(
+            source=source,
+            target=target,
+            type=record.type,
+            description=record.description,
+            confidence=record.confidence,
+            sentences=record.sentences,
+            line=excerpt(line),
+        )
+        key, named = relation_key(relation), self._passage.names(listed[target], relation.sentences)
+        new = self._hear(key, relation.sentences, named)
+        self._detector.relation(source, key[2], borne_out=new and (named or key in self._known.relations))
+        self.items.append(relation)
+
+    def _hear(self, thing: Hashable, cited: Sequence[int] = (), named: bool = False) -> bool:
+        """A line is news if it is about a new thing, or cites another sentence that names the thing."""
+        citations = {(thing, at) for at in cited if named and 0 <= at < self._passage.length}
+        new = thing not in self._said or not citations <= self._said
+        self._said.update(citations, [thing])
+        if new:
+            self._detector.news()
+        else:
+            self._detector.idle()
+        return new
+
+    def _owner(self, reference: str) -> EntityKey | None:
+        if index := _INDEX.fullmatch(reference):
+            sure = self._places[: self._doubt]
+            return sure[int(index[1])] if 0 <= int(index[1]) < len(sure) else None
+        named = {key for key in self._places if key and key[0] == fold(reference)}
+        return named.pop() if len(named) == 1 else None
+
+    def _stray(self, reason: str, line: str, kind: Kind = "line") -> None:
+        if line in self._said:
+            self._detector.idle()
+        self._said.add(line)
+        self._drop(reason, line, kind)
+
+    def _drop(self, reason: str, line: str, kind: Kind = "line") -> None:
+        self.items.append(Dropped(reason, excerpt(line), kind))
+
+
+def _position(reference: str, listed: Sequence[FoundEntity]) -> int | None:
+    index = _INDEX.fullmatch(reference)
+    if index and 0 <= int(index[1]) < len(listed):
+        return int(index[1])
+    named = [at for at, entity in enumerate(listed) if fold(entity.name) == fold(reference)]
+    return named[0] if len(named) == 1 else None

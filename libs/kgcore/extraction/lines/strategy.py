@@ -1,0 +1,63 @@
+"""The `lines` strategy."""
+
+from collections.abc import Sequence
+
+from kgcore.extraction.asking import Asker, price
+from kgcore.extraction.inquiry import Question
+from kgcore.extraction.lines.passes import EntityPass, RelationPass
+from kgcore.extraction.lines.prompts import VERSION
+from kgcore.filtering.entities import filter_entities
+from kgcore.llm.answers import SavedAnswers
+from kgcore.llm.chat import Chat
+from kgcore.model.findings import Findings, Usage
+from kgcore.model.run import Manifest
+from kgcore.model.text import Group
+from kgcore.reading.tokens import estimate_tokens
+
+# Guesses, in tokens per token of text: each pass's answer, and the list of entities in pass 2's prompt.
+_ENTITY_ANSWER, _RELATION_ANSWER, _ENTITY_LIST = 0.35, 0.25, 0.1
+
+
+class LinesStrategy:
+    def __init__(self, client: Chat, answers: SavedAnswers) -> None:
+        self._client = client
+        self._asker = Asker(client, answers)
+
+    @property
+    def model(self) -> str:
+        return self._client.model
+
+    @property
+    def prompt_version(self) -> str:
+        return VERSION
+
+    def check(self, text: str) -> None:
+        """Any text can be sent."""
+
+    async def prepare(self) -> None:
+        """There is nothing to fetch."""
+
+    async def find_entities(self, manifest: Manifest, group: Group) -> Findings:
+        return await self._asker.ask(manifest.run, EntityPass(manifest, group), len(group.sentences))
+
+    async def find_relations(self, manifest: Manifest, findings: Findings) -> Findings:
+        if len(findings.entities) < 2:
+            return findings
+        return await self._asker.ask(manifest.run, RelationPass(manifest, findings), len(findings.group.sentences))
+
+    async def estimate(self, manifest: Manifest, groups: Sequence[Group]) -> Usage:
+        return sum([await self._estimate(manifest, group) for group in groups], Usage())
+
+    async def _estimate(self, manifest: Manifest, group: Group) -> Usage:
+        size, count = sum(estimate_tokens(sentence.line) for sentence in group.sentences), len(group.sentences)
+        first = EntityPass(manifest, group)
+        usage = await self._asker.foresee(manifest.run, first, count, round(size * _ENTITY_ANSWER))
+        if usage.calls:
+            prompt = RelationPass(manifest, Findings(group=group)).prompt(Question(range(count)))
+            second_call = price(prompt, round(size * _RELATION_ANSWER))
+            return usage + second_call + Usage(prompt_tokens=round(size * _ENTITY_LIST))
+        findings = filter_entities(manifest, first.findings())
+        if len(findings.entities) < 2:
+            return usage
+        second = RelationPass(manifest, findings)
+        return usage + await self._asker.foresee(manifest.run, second, count, round(size * _RELATION_ANSWER))

@@ -1,0 +1,59 @@
+"""What a strategy needs of a chat model, with no word of how the model is reached."""
+
+from collections.abc import Callable, Sequence
+from typing import Literal, Protocol
+
+import msgspec
+
+from kgcore.errors import Rejected
+from kgcore.model.findings import Usage
+
+# "length": the model ran out of tokens or time. "aborted": its watcher hung up.
+Ending = Literal["stop", "length", "aborted"]
+# Hears each delta of one attempt's text, and returns False to close the connection.
+Watcher = Callable[[str], bool]
+
+
+class Message(msgspec.Struct, frozen=True):
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
+class Answer(msgspec.Struct, frozen=True):
+    text: str
+    ending: Ending = "stop"
+    # Whether the server sent reasoning apart from the text.
+    reasoned: bool = False
+
+
+class Meter:
+    """Adds up what calls cost, including those that end in an exception."""
+
+    def __init__(self) -> None:
+        self.usage = Usage()
+
+    def add(self, usage: Usage) -> None:
+        self.usage += usage
+
+
+class PromptTooLong(Rejected):
+    """The server refused the prompt for its size, or read only part of it. A shorter one may do."""
+
+
+class Chat(Protocol):
+    @property
+    def model(self) -> str: ...
+
+    def key(self, messages: Sequence[Message]) -> str:
+        """Equal only for requests whose answers can stand in for each other."""
+
+    async def answer(self, messages: Sequence[Message], watch: Callable[[], Watcher], meter: Meter) -> Answer:
+        """Retries by itself, with a new watcher for each attempt.
+
+        Raises `Rejected`, `Transient` once the attempts are used up, or `Unavailable`.
+        """
+
+
+def storable(text: str) -> str:
+    """Joins surrogate pairs that were split over deltas, and replaces lone ones and NUL."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").replace("\0", "\ufffd")

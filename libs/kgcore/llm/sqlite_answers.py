@@ -1,0 +1,102 @@
+"""Saved answers in one SQLite file, shared by any number of processes on a host."""
+
+import asyncio
+import sqlite3
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+from filelock import FileLock
+
+from kgcore.errors import Unavailable
+from kgcore.llm.answers import request_key
+
+FORMAT = 1
+_BUSY_SECONDS = 60
+# `secure_delete` zeroes freed pages, but not the stale copies that rebalancing leaves in live ones. A page's worth of
+# padding pushes each answer out to overflow pages, which never move. For the same reason ids are stored as digests.
+_PAGE_BYTES = 512
+_SCHEMA = f"""
+    PRAGMA page_size = {_PAGE_BYTES};
+    PRAGMA journal_mode = WAL;
+    BEGIN;
+    CREATE TABLE answers (owner TEXT NOT NULL, key TEXT NOT NULL, padding BLOB, answer BLOB NOT NULL,
+                          PRIMARY KEY (owner, key));
+    PRAGMA user_version = {FORMAT};
+    COMMIT;
+"""
+
+T = TypeVar("T")
+
+
+class SqliteAnswers:
+    def __init__(self, data_dir: Path) -> None:
+        self._path = data_dir.expanduser().absolute() / "answers.sqlite"
+        self._lock = threading.Lock()
+        self._connection: sqlite3.Connection | None = None
+
+    async def get(self, workspace: str, document: str, key: str) -> bytes | None:
+        query, values = "SELECT answer FROM answers WHERE owner = ? AND key = ?", (_owner(workspace, document), key)
+        row = await self._run(lambda connection: connection.execute(query, values).fetchone())
+        return row[0] if row else None
+
+    async def put(self, workspace: str, document: str, key: str, answer: bytes) -> None:
+        statement = f"INSERT OR REPLACE INTO answers VALUES (?, ?, zeroblob({_PAGE_BYTES}), ?)"
+        await self._run(lambda connection: connection.execute(statement, (_owner(workspace, document), key, answer)))
+
+    async def forget(self, workspace: str, document: str) -> None:
+        def erase(connection: sqlite3.Connection) -> None:
+            connection.execute("DELETE FROM answers WHERE owner = ?", (_owner(workspace, document),))
+            busy, _, _ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+            if busy:
+                raise sqlite3.OperationalError("another process holds its log, so erased answers are still there")
+
+        await self._run(erase)
+
+    def close(self) -> None:
+        with self._lock:
+            if self._connection:
+                self._connection.close()
+            self._connection = None
+
+    async def _run(self, work: Callable[[sqlite3.Connection], T]) -> T:
+        def run() -> T:
+            with self._lock:
+                self._connection = self._connection or self._open()
+                return work(self._connection)
+
+        try:
+            return await asyncio.to_thread(run)
+        except (sqlite3.Error, OSError) as error:
+            raise Unavailable(
+                "answers_unavailable", f"Cannot use the saved answers in {self._path} (KGSTREAM_DATA_DIR): {error}."
+            ) from None
+
+    def _open(self) -> sqlite3.Connection:
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        # SQLite does not wait for a rival while it switches to WAL.
+        with FileLock(self._path.with_suffix(".lock")):
+            connection = sqlite3.connect(self._path, _BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+            try:
+                self._prepare(connection)
+            except BaseException:
+                connection.close()
+                raise
+        return connection
+
+    def _prepare(self, connection: sqlite3.Connection) -> None:
+        (version,) = connection.execute("PRAGMA user_version").fetchone()
+        if version > FORMAT:
+            raise Unavailable(
+                "newer_format",
+                f"{self._path} has format {version}, and this kgstream reads up to {FORMAT}. "
+                "Upgrade kgstream, or change KGSTREAM_DATA_DIR.",
+            )
+        if version == 0:
+            connection.executescript(_SCHEMA)
+        connection.executescript("PRAGMA secure_delete = ON; PRAGMA synchronous = FULL;")
+
+
+def _owner(workspace: str, document: str) -> str:
+    return request_key([workspace, document])[:32]

@@ -1,0 +1,108 @@
+"""The frames of one response, put together into an answer. Success is a finish reason and no error frame."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+
+from kgcore.errors import Rejected, Transient
+from kgcore.llm.chat import Answer, Ending, Watcher, storable
+from kgcore.llm.faults import ServerError
+
+# Some servers ignore the cap. No tokenizer averages this many characters a token.
+_CHARACTERS_PER_TOKEN = 10
+_CUT = ("length", "max_tokens", "model_length")
+_FILTERED = ("content_filter", "safety", "recitation", "prohibited_content", "refusal")
+_BROKEN = ("error", "abort", "insufficient_system_resource")
+
+
+class Counts(msgspec.Struct, frozen=True):
+    """Tokens as the server reported them; 0 where it did not."""
+
+    prompt: int = 0
+    completion: int = 0
+    cached: int = 0
+
+
+class Transcript:
+    def __init__(self, cap: int, watcher: Watcher) -> None:
+        self._room = cap * _CHARACTERS_PER_TOKEN
+        self._watcher = watcher
+        self._text: list[str] = []
+        self._reasoning: list[str] = []
+        self._refusal: list[str] = []
+        self._finish = ""
+        self.hung_up: Ending | None = None
+        self.counts = Counts()
+
+    @property
+    def finished(self) -> bool:
+        return bool(self._finish)
+
+    @property
+    def written(self) -> str:
+        return storable("".join(self._reasoning + self._text))
+
+    def take(self, data: str) -> bool:
+        """Returns whether the model wrote anything in this frame."""
+        if data.strip() in ("", "[DONE]"):
+            return False
+        try:
+            return self._take(json.loads(data))
+        except (ValueError, TypeError, AttributeError, LookupError, OverflowError, RecursionError):
+            # Skipping the frame could lose a word from the middle of a line.
+            raise Transient("model_error", "The endpoint sent a frame that cannot be read.") from None
+
+    def answer(self, quote: Callable[[str], str]) -> Answer:
+        if self._refusal:
+            raise Rejected("model_refused", f"The model refused the text: {quote(''.join(self._refusal))}")
+        if self._finish in _FILTERED:
+            raise Rejected("content_filter", "The endpoint's content filter stopped the answer.")
+        if self._finish in _BROKEN or not (self._finish or self.hung_up):
+            raise Transient("model_error", "The endpoint's answer broke off before it was finished.")
+        ending = self.hung_up or ("length" if self._finish in _CUT else "stop")
+        return Answer(storable("".join(self._text)), ending, bool(self._reasoning))
+
+    def _take(self, frame: Any) -> bool:
+        if frame.get("error") or frame.get("object") == "error":
+            raise ServerError(200, frame)
+        if frame.get("usage"):
+            self.counts = _counts(frame)
+        if not frame.get("choices"):
+            return False
+        choice = frame["choices"][0]
+        if choice.get("error"):
+            raise ServerError(200, choice)
+        if finish := choice.get("finish_reason"):
+            self._finish = finish.lower()
+        delta = choice.get("delta") or choice.get("message") or {}
+        if refusal := delta.get("refusal"):
+            self._refusal.append(str(refusal))
+        reasoning = delta.get("reasoning_content") or delta.get("reasoning") or ""
+        text = delta.get("content") or ""
+        if not isinstance(text, str):
+            text = "".join(part["text"] for part in text if part.get("type") == "text")
+        if reasoning:
+            self._reasoning.append(str(reasoning))
+        if text:
+            self._text.append(text)
+        self._room -= len(text) + len(reasoning)
+        if text and not self._watcher(text):
+            self.hung_up = "aborted"
+        elif self._room < 0 and not finish:
+            self.hung_up = "length"
+        return bool(reasoning or refusal or text.strip())
+
+
+def _counts(frame: Any) -> Counts:
+    usage = frame["usage"]
+    prompt = int(usage.get("prompt_tokens") or 0)
+    cached = int(
+        (usage.get("prompt_tokens_details") or {}).get("cached_tokens")
+        or usage.get("cache_read_input_tokens")
+        or usage.get("prompt_cache_hit_tokens")
+        or (frame.get("timings") or {}).get("cache_n")
+        or 0
+    )
+    return Counts(prompt, int(usage.get("completion_tokens") or 0), cached)

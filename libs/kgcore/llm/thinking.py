@@ -1,0 +1,33 @@
+"""Reasoning that a model writes into its answer, between tags of which the first may be missing."""
+
+import re
+
+from kgcore.errors import Rejected
+
+TAG = r"</?think(?:ing)?>"
+LONGEST_TAG = len("</thinking>")
+CLOSING_TAG = re.compile(r"</think(?:ing)?>")
+_ANY_TAG = re.compile(TAG)
+
+
+def tag_pattern(source: str) -> str:
+    """Where the source text itself holds a tag, an answer may quote it: then only one that starts a line counts."""
+    return f"^{TAG}" if _ANY_TAG.search(source) else TAG
+
+
+def without_drafts(text: str, source: str = "") -> tuple[str, bool]:
+    """The text after the last tag, and whether the model was still reasoning when it ended."""
+    tags = list(re.finditer(tag_pattern(source), text, re.MULTILINE))
+    if not tags:
+        return text, False
+    if closing := CLOSING_TAG.search(text, tags[-1].start()):
+        return text[closing.end() :], False
+    return "", True
+
+
+def budget_spent() -> Rejected:
+    return Rejected(
+        "reasoning_budget",
+        "The model used its whole token budget on reasoning and gave no answer. "
+        "Raise KGSTREAM_LLM_MAX_TOKENS, or name a model that reasons less in KGSTREAM_LLM_MODEL.",
+    )
