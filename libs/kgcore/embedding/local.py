@@ -70,8 +70,10 @@ def _folder(settings: Settings) -> Path:
 def _download(folder: Path) -> None:
     """The folder appears whole or not at all."""
     from huggingface_hub import hf_hub_download
+    from huggingface_hub.utils.logging import set_verbosity_error
     from huggingface_hub.utils.tqdm import disable_progress_bars
 
+    set_verbosity_error()
     partial = Path(f"{folder}.partial")
     try:
         for name in FILES:

@@ -121,7 +121,8 @@ class Embedded:
         except TimeoutError:
             message = "Another kgstream process holds the vector index and does not answer. Resume or end it."
             raise Unavailable("index_busy", message) from None
-        except (OSError, sqlite3.Error) as error:
+        # ValueError: another process dropped the collection between two turns.
+        except (OSError, sqlite3.Error, ValueError) as error:
             message = f"The vector index cannot be used ({error}). Check KGSTREAM_DATA_DIR."
             raise Unavailable("index_unavailable", message) from None
 

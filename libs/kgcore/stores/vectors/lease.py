@@ -104,4 +104,5 @@ class Lease(Generic[T]):
                 if self._resource is not resource:
                     return
                 if self._should_yield() or time.monotonic() > self._last_used + IDLE_SECONDS:
-                    return self.release()
+                    self.release()
+                    return

@@ -1,0 +1,56 @@
+"""One table for a spreadsheet: a row for each sentence of each entity and relation, and one for any that has none."""
+
+import codecs
+import csv
+import re
+from collections.abc import Iterator
+from typing import BinaryIO
+
+from kgcore.export.contents import Contents, encode_json
+from kgcore.model.graph import Entity, Relation
+
+COLUMNS = (
+    *("kind", "subject", "subject_type", "relation", "object", "object_type"),
+    *("sentence", "document", "page", "start", "end"),
+    *("confidence", "description", "aliases", "properties", "edited", "id", "subject_id", "object_id"),
+)
+_FORMULA = re.compile(r"[\t\r\n]|\s*[-+=@＝＋－＠]")
+
+Row = dict[str, str | float | None]
+
+
+def write_csv(contents: Contents, stream: BinaryIO) -> None:
+    # Without the byte order mark, Excel reads UTF-8 as the local code page.
+    writer = csv.DictWriter(codecs.getwriter("utf-8-sig")(stream), COLUMNS, quoting=csv.QUOTE_NONNUMERIC)
+    writer.writeheader()
+    for row in _rows(contents):
+        writer.writerow({column: _inert(value) for column, value in row.items()})
+
+
+def _rows(contents: Contents) -> Iterator[Row]:
+    for entity in contents.entities():
+        row: Row = {"kind": "entity", "subject": entity.name, "subject_type": entity.type, "subject_id": entity.id}
+        row["aliases"] = encode_json(entity.aliases).decode() if entity.aliases else None
+        row["properties"] = encode_json(entity.properties).decode() if entity.properties else None
+        yield from _with_evidence(row, entity)
+    for relation in contents.relations():
+        row = {"kind": "relation", "relation": relation.type}
+        for end, id in (("subject", relation.source), ("object", relation.target)):
+            row[end], row[f"{end}_type"] = contents.names_and_types[id]
+            row[f"{end}_id"] = id
+        yield from _with_evidence(row, relation)
+
+
+def _with_evidence(row: Row, item: Entity | Relation) -> Iterator[Row]:
+    row |= {"id": item.id, "confidence": item.confidence, "description": item.description}
+    row["edited"] = "yes" if item.edited else None
+    if not item.evidence:
+        yield row
+    for span in item.evidence:
+        place: Row = {"document": span.document, "page": span.page, "start": span.start, "end": span.end}
+        yield row | place | {"sentence": span.text}
+
+
+def _inert(value: str | float | None) -> str | float | None:
+    """A spreadsheet takes a cell that starts with an apostrophe for text."""
+    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value

@@ -1,0 +1,39 @@
+"""The JSON format of the public contract."""
+
+from typing import Any, BinaryIO
+
+from kgcore.export.contents import Contents, write_json_array
+from kgcore.model.graph import Document, Entity, Relation
+
+FORMAT = 1
+
+
+def write_json(contents: Contents, stream: BinaryIO) -> None:
+    stream.write(b'{"format":%d,\n"documents":' % FORMAT)
+    write_json_array(stream, map(document_fields, contents.documents()))
+    stream.write(b',\n"entities":')
+    write_json_array(stream, map(entity_fields, contents.entities()))
+    stream.write(b',\n"relations":')
+    write_json_array(stream, map(relation_fields, contents.relations()))
+    stream.write(b"}\n")
+
+
+def document_fields(document: Document) -> dict[str, Any]:
+    return _fields(document, "id status domain title depth metadata")
+
+
+def entity_fields(entity: Entity) -> dict[str, Any]:
+    return _fields(entity, "id name type aliases description properties confidence evidence") | _mark(entity)
+
+
+def relation_fields(relation: Relation) -> dict[str, Any]:
+    return _fields(relation, "id source target type description confidence evidence") | _mark(relation)
+
+
+def _fields(item: Document | Entity | Relation, names: str) -> dict[str, Any]:
+    """By name, so that a new field of the model does not slip into the contract."""
+    return {name: getattr(item, name) for name in names.split()}
+
+
+def _mark(item: Entity | Relation) -> dict[str, bool]:
+    return {"edited": True} if item.edited else {}

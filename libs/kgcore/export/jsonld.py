@@ -1,0 +1,73 @@
+"""JSON-LD 1.1. A relation is a plain triple, for queries, and an rdf:Statement that carries its evidence."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, BinaryIO
+from urllib.parse import quote
+
+from kgcore.export.contents import Contents, encode_json, write_json_array
+from kgcore.export.json import document_fields, entity_fields, relation_fields
+from kgcore.model.graph import Evidence
+
+_BASE = "urn:kgstream:"
+_CONTEXT = {
+    "@version": 1.1,
+    "@vocab": f"{_BASE}term:",
+    "rdf": "http://www.w3.org/1999/02/22-rdf-syntax-ns#",
+    "rdfs": "http://www.w3.org/2000/01/rdf-schema#",
+    "skos": "http://www.w3.org/2004/02/skos/core#",
+    "dcterms": "http://purl.org/dc/terms/",
+    "xsd": "http://www.w3.org/2001/XMLSchema#",
+    "name": "rdfs:label",
+    "aliases": {"@id": "skos:altLabel", "@container": "@set"},
+    "description": "rdfs:comment",
+    "title": "dcterms:title",
+    "confidence": {"@type": "xsd:double"},
+    # Their keys are the user's and the model's, and must not be read as keywords.
+    "properties": {"@type": "@json"},
+    "metadata": {"@type": "@json"},
+    "document": {"@type": "@id"},
+    "source": {"@id": "rdf:subject", "@type": "@id"},
+    "predicate": {"@id": "rdf:predicate", "@type": "@id"},
+    "target": {"@id": "rdf:object", "@type": "@id"},
+}
+
+
+def write_jsonld(contents: Contents, stream: BinaryIO) -> None:
+    stream.write(b'{"@context":%s,\n"@graph":' % encode_json(_CONTEXT))
+    write_json_array(stream, _nodes(contents))
+    stream.write(b"}\n")
+
+
+def _nodes(contents: Contents) -> Iterator[dict[str, Any]]:
+    for document in contents.documents():
+        yield document_fields(document) | {"@id": _iri("document", document.id), "@type": "Document"}
+    for entity in contents.entities():
+        yield entity_fields(entity) | {
+            "@id": _iri("entity", entity.id),
+            "@type": ["Entity", _iri("type", entity.type)],
+            "evidence": _spans(entity.evidence),
+        }
+    for relation in contents.relations():
+        source, target = _iri("entity", relation.source), _iri("entity", relation.target)
+        predicate = _iri("relation-type", relation.type)
+        yield {"@id": source, predicate: {"@id": target}}
+        yield relation_fields(relation) | {
+            "@id": _iri("relation", relation.id),
+            "@type": "rdf:Statement",
+            "source": source,
+            "predicate": predicate,
+            "target": target,
+            "evidence": _spans(relation.evidence),
+        }
+
+
+def _spans(evidence: Sequence[Evidence]) -> list[dict[str, Any]]:
+    return [
+        {"document": _iri("document", span.document), "start": span.start, "end": span.end, "text": span.text}
+        | ({"page": span.page} if span.page else {})
+        for span in evidence
+    ]
+
+
+def _iri(kind: str, name: str) -> str:
+    return f"{_BASE}{kind}:{quote(name, safe='')}"

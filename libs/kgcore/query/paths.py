@@ -1,0 +1,109 @@
+"""Shortest paths between two entities, searched from both ends, along relations in either direction."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+
+from kgcore.errors import Rejected
+from kgcore.model.graph import Relation, Subgraph
+from kgcore.record.workspace import Workspace
+
+MOST_HOPS = 8
+# One step from one end reads no more than this.
+STEP_ENTITIES, STEP_RELATIONS = 500, 10_000
+# Of a hub that shares its step with other entities.
+HUB_RELATIONS = 1000
+
+# For each entity reached, the relations that lead one step back to the end where the search began.
+Steps = dict[str, list[Relation]]
+
+
+@dataclass
+class _End:
+    frontier: list[str]
+    steps: Steps
+    _next: tuple[Steps, bool] | None = field(default=None, init=False)
+
+    def peek(self, workspace: Workspace) -> tuple[Steps, bool]:
+        """The entities one step further, and whether a limit left some out."""
+        self._next = self._next or self._step(workspace)
+        return self._next
+
+    def advance(self, workspace: Workspace) -> bool:
+        reached, cut = self.peek(workspace)
+        self.steps |= reached
+        self.frontier, self._next = sorted(reached), None
+        return cut
+
+    def _step(self, workspace: Workspace) -> tuple[Steps, bool]:
+        reached: Steps = {}
+        cut, room = len(self.frontier) > STEP_ENTITIES, STEP_RELATIONS
+        share = max(HUB_RELATIONS, STEP_RELATIONS // len(self.frontier))
+        for entity in self.frontier[:STEP_ENTITIES]:
+            if room <= 0:
+                return reached, True
+            page = workspace.graph.relations(entity=entity, limit=min(share, room))
+            cut, room = cut or page.total > len(page.items), room - len(page.items)
+            for relation in page.items:
+                if (other := _other_end(relation, entity)) not in self.steps:
+                    reached.setdefault(other, []).append(relation)
+        return reached, cut
+
+    def ways_back(self, entity: str) -> Iterator[list[Relation]]:
+        if not self.steps[entity]:
+            yield []
+        for relation in self.steps[entity]:
+            for rest in self.ways_back(_other_end(relation, entity)):
+                yield [relation, *rest]
+
+
+def find_paths(workspace: Workspace, source: str, target: str, *, max_hops: int = 4, limit: int = 5) -> list[Subgraph]:
+    """Each path lists its entities and relations in order from `source`; the ends are given by id or name.
+
+    An empty list means that no path exists. Where hubs cut the search short, the paths are marked `truncated`, since
+    there may be shorter ones, and finding none is an error.
+    """
+    if not 1 <= max_hops <= MOST_HOPS:
+        raise Rejected("bad_max_hops", f"A path has from 1 to {MOST_HOPS} hops.")
+    first, last = workspace.graph.resolve(source), workspace.graph.resolve(target)
+    if first.id == last.id:
+        return [Subgraph(entities=(first,))]
+    start, goal = (_End([entity.id], {entity.id: []}) for entity in (first, last))
+    cut = False
+    for _ in range(max_hops):
+        ends = sorted((end for end in (start, goal) if end.frontier), key=lambda end: len(end.frontier))
+        if len(ends) < (1 if cut else 2):
+            break
+        # A hub is best reached from the other end, which needs none of its other relations.
+        cut |= next((end for end in ends if not end.peek(workspace)[1]), ends[0]).advance(workspace)
+        if meetings := sorted(start.steps.keys() & goal.steps.keys()):
+            ways = (
+                [*reversed(there), *onward]
+                for middle in meetings
+                for there in start.ways_back(middle)
+                for onward in goal.ways_back(middle)
+            )
+            paths = [_path(workspace, first.id, way, cut) for way in islice(ways, max(limit, 0))]
+            return [path for path in paths if path]
+    if cut:
+        message = (
+            f"No path from {first.name!r} to {last.name!r} was found, but both lie among so many relations that not "
+            "all were followed. Try fewer hops, or search from a neighbour."
+        )
+        raise Rejected("search_too_wide", message)
+    return []
+
+
+def _path(workspace: Workspace, source: str, relations: list[Relation], cut: bool) -> Subgraph | None:
+    """None if one of its entities was removed meanwhile."""
+    ids = [source]
+    for relation in relations:
+        ids.append(_other_end(relation, ids[-1]))
+    entities = {entity.id: entity for entity in workspace.graph.entities_by_id(ids)}
+    if entities.keys() != set(ids):
+        return None
+    return Subgraph(entities=tuple(entities[id] for id in ids), relations=tuple(relations), truncated=cut)
+
+
+def _other_end(relation: Relation, entity: str) -> str:
+    return relation.target if relation.source == entity else relation.source

@@ -1,0 +1,48 @@
+"""Entities by name and by meaning."""
+
+from typing import Literal
+
+import msgspec
+
+from kgcore.errors import Rejected
+from kgcore.folding import fold_text
+from kgcore.model.graph import Entity
+from kgcore.query.index import VectorIndex
+from kgcore.record.workspace import Workspace
+
+LONGEST_QUERY = 2000
+EXACT_NAME, PART_OF_NAME = 1.0, 0.9
+# The nearest vector to nonsense is still some vector. With MiniLM, unrelated texts mostly lie below this.
+LEAST_COSINE = 0.25
+
+
+class Hit(msgspec.Struct, frozen=True):
+    entity: Entity
+    score: float
+    matched: Literal["name", "meaning"]
+
+
+def search(workspace: Workspace, index: VectorIndex, text: str, *, limit: int = 10) -> list[Hit]:
+    """Best first. The text is only ever text: there is no query syntax."""
+    if not (text := checked_query(text)) or limit < 1:
+        return []
+    hits = {
+        entity.id: Hit(entity, round(min(cosine, 1.0), 4), "meaning")
+        for entity, cosine in index.nearest(workspace, text, limit)
+        if cosine >= LEAST_COSINE
+    }
+    folded = fold_text(text)
+    by_name = [
+        Hit(entity, EXACT_NAME if folded in map(fold_text, (entity.name, *entity.aliases)) else PART_OF_NAME, "name")
+        for entity in workspace.graph.find(text, limit=limit)
+    ]
+    for hit in by_name:
+        hits.pop(hit.entity.id, None)
+    return sorted([*by_name, *hits.values()], key=lambda hit: -hit.score)[:limit]
+
+
+def checked_query(text: str) -> str:
+    if len(text) > LONGEST_QUERY:
+        raise Rejected("query_too_long", f"A search or a question has at most {LONGEST_QUERY:,} characters.")
+    # A command line can hold bytes that are no text.
+    return " ".join(text.encode(errors="replace").decode().replace("\0", " ").split())
