@@ -8,7 +8,9 @@ from kgcore.errors import Rejected
 
 MIB = 1 << 20
 
-_USUAL_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp1251", "gb18030", "cp932")
+_UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+_USUAL_ENCODINGS = (*_UNICODE, "cp1252", "cp1251", "gb18030", "cp932")
+_DECLARATION = re.compile(rb"(?:charset|encoding)=", re.IGNORECASE)
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
@@ -17,9 +19,10 @@ def storable(text: str) -> str:
     return _UNSTORABLE.sub("\ufffd", text)
 
 
-def decode(data: bytes, encoding: str | None = None) -> str:
-    """The text as it was saved, less a byte order mark."""
-    encoding = encoding or _detect(data)
+def decode(data: bytes, encoding: str | None = None, *, markup: bool = False) -> str:
+    """The text as it was saved, less a byte order mark. Markup may declare an encoding beyond the usual ones."""
+    declared = markup and _DECLARATION.search(data, 0, 4096)
+    encoding = encoding or _detect(data, None if declared else _USUAL_ENCODINGS)
     try:
         return storable(data.decode(encoding).removeprefix("\ufeff"))
     except UnicodeError as error:
@@ -29,8 +32,8 @@ def decode(data: bytes, encoding: str | None = None) -> str:
         raise Rejected("bad_encoding", f"{encoding!r} is not a known text encoding.") from None
 
 
-def _detect(data: bytes) -> str:
-    found = chardet.detect(data, max_bytes=max(len(data), 1), include_encodings=_USUAL_ENCODINGS)["encoding"]
+def _detect(data: bytes, among: tuple[str, ...] | None) -> str:
+    found = chardet.detect(data, max_bytes=max(len(data), 1), include_encodings=among, prefer_superset=True)["encoding"]
     if found is None:
         raise Rejected("binary_file", "The file is binary: it is not text, PDF, DOCX, HTML or EPUB.")
     return found

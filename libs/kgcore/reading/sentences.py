@@ -27,11 +27,14 @@ _CLOSERS = re.compile(r"(?:(?<=[。！？])[”’」』）》]*|(?:\[\w{1,3}\]|
 # A title or an aside is kept whole. A longer quotation is a speech, and has sentences of its own.
 _ENCLOSED = re.compile(
     r"“(?=\w)[^“”]{1,80}”|„[^„“]{1,80}“|«(?<!\S.)[^«»]{1,80}»|\"(?<!\w.)(?=\w)[^\"]{1,80}\""
-    r"|《[^《》]{1,80}》|\([^()]{1,150}\)|\[[^\[\]]{1,150}\]|`[^`]{1,80}`"
+    r"|《[^《》]{1,80}》|「[^「」]{1,40}」|（[^（）]{1,40}）|\([^()]{1,150}\)|\[[^\[\]]{1,150}\]|`[^`]{1,80}`"
 )
 _TITLE = re.compile(r"\b(?:Mr|Mrs|Ms|Mme|Mlle|Messrs|Dr|Dra|Prof|Sra|Srta|Hr|Rev|Capt|Lt|Sgt|Mt|[a-z]\. ?[a-z])\.\Z")
 _LEADING_NUMBER = re.compile(r"(?:\d{1,3}(?:\.\d{1,3}){0,4}|[IVX]{1,5})\.")
-_NEXT_CHARACTER = re.compile(r"\s*+(.?)")
+# A dash may lead to the speaker: "— Go! — she said."
+_NEXT_CHARACTER = re.compile(r"\s*+(?:[—–]\s*+)?.?")
+# Ends that sentencex misses: an ideographic stop before a digit, and the word "no", which it takes for "number".
+_MISSED_END = re.compile(r"[。！？]++|\bno\.(?=\s+[A-Z][a-z])")
 # To sentencex these never end a sentence. They do where a capital follows that does not continue the name.
 _LEGAL_SUFFIX = re.compile(
     r"\b(?:Ltd|Inc|Corp|Plc|plc|LLC|GmbH|(?:&|and)\s+Co)\.(?=\s+[\"“]?[A-ZÀ-ÖØ-Þ])"
@@ -91,7 +94,7 @@ def _ends(window: str) -> Iterator[int]:
     blanked = _BLANKED.sub(lambda mark: " " * len(mark[0]), window)
     proposed = sentencex.get_sentence_boundaries(_language(blanked), blanked)[:-1]
     stops = {len(blanked[: boundary["end_index"]].rstrip()) for boundary in proposed}
-    stops.update(suffix.end() for suffix in _LEGAL_SUFFIX.finditer(window))
+    stops.update(match.end() for pattern in (_MISSED_END, _LEGAL_SUFFIX) for match in pattern.finditer(window))
     enclosed = [match.span() for match in _ENCLOSED.finditer(window)] if stops else []
     for stop in sorted(stops):
         end = _end_of(_CLOSERS, window, stop)

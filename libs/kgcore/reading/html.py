@@ -1,0 +1,181 @@
+"""HTML as text in Markdown's layout, so that headings, list items and table rows stay sentences of their own."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import TypeAlias
+
+from lxml import etree
+
+from kgcore.errors import Rejected
+from kgcore.reading.decoding import check_size
+
+MAX_TAGS = 2_000_000
+MAX_NESTING = 2048
+
+Element: TypeAlias = etree._Element
+
+HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
+_BLOCKS = frozenset(
+    {*HEADINGS, "address", "article", "aside", "blockquote", "body", "caption", "center", "dd", "details", "div", "dl"}
+    | {"dt", "fieldset", "figcaption", "figure", "footer", "form", "header", "hr", "legend", "li", "main", "nav", "ol"}
+    | {"p", "pre", "section", "summary", "table", "td", "th", "tr", "ul"}
+)
+_NEVER_SHOWN = ("title", "script", "style", "template", "noscript", "svg", "iframe", "select", "button", "rt", "rp")
+# Browsers show what follows these; libxml2 leaves it out.
+_PREMATURE_END = re.compile(r"</(?:body|html)\s*>", re.IGNORECASE)
+# A longer row lays out a page and states no record.
+_LONGEST_ROW = 1000
+_LONGEST_LABEL = 60
+_WIDEST_SPAN = 100
+_MOST_SHORT_PARTS = 3000
+_LONGEST_SHORT_TEXT = 20_000
+
+
+def check_tags(count: int) -> None:
+    if count > MAX_TAGS:
+        raise Rejected("too_large", f"The file is over the limit of {MAX_TAGS:,} tags.")
+
+
+def parse_html(markup: str) -> tuple[Element, str | None]:
+    """The tree without what a reader never sees, and the title."""
+    check_tags(markup.count("<"))
+    parser = etree.HTMLParser(encoding="utf-8", huge_tree=True, remove_comments=True, remove_pis=True)
+    root = etree.fromstring(_PREMATURE_END.sub("", markup).encode(), parser)
+    if any(error.type_name == "ERR_RESOURCE_LIMIT" for error in parser.error_log):
+        raise Rejected("too_deep", f"The file's tags are nested deeper than the limit of {MAX_NESTING} levels.")
+    if root is None:
+        return etree.Element("html"), None
+    title = " ".join((root.findtext("head/title") or "").split())
+    for element in list(root.iter(*_NEVER_SHOWN)):
+        blank_out(element)
+    return root, title or None
+
+
+def blank_out(element: Element) -> None:
+    element.clear(keep_tail=True)
+
+
+def short_text(element: Element) -> str | None:
+    """Its text without whitespace, unless it is large: asking at each level of a deep tree then stays cheap."""
+    if next(islice(element.iter(), _MOST_SHORT_PARTS, None), None) is not None:
+        return None
+    text = ""
+    for piece in element.itertext():
+        if len(text) + len(piece) > _LONGEST_SHORT_TEXT:
+            return None
+        text += "".join(piece.split())
+    return text
+
+
+def render(root: Element, max_bytes: int) -> str:
+    blocks: list[str] = []
+    size = 0
+    for block in _blocks(root):
+        # Header labels and merged cells are repeated in each row, so the text can outgrow its file.
+        size += len(block)
+        check_size(size, max_bytes, "The file's text")
+        if blocks:
+            blocks.append("\n" if block[:2] == blocks[-1][:2] and block[:2] in ("| ", "- ") else "\n\n")
+        blocks.append(block)
+    return "".join(blocks)
+
+
+def _blocks(root: Element) -> Iterator[str]:
+    pieces: list[str] = []
+    marker = ""
+    tables = [_Table()]
+    walk = etree.iterwalk(root, events=("start", "end"))
+    for event, element in walk:
+        tag = element.tag
+        if tag in _BLOCKS or (element is root and event == "end"):
+            lines = (" ".join(line.split()) for line in "".join(pieces).split("\0"))
+            if text := (" " if marker.startswith("#") else "\n").join(lines).strip():
+                yield marker + text
+                marker = ""
+            pieces = []
+        if event == "end":
+            pieces.append(element.tail or "")
+            if tag == "table":
+                tables.pop()
+            elif tag == "li" or tag in HEADINGS:
+                marker = ""
+        elif tag == "pre" or (tag == "tr" and _is_record(element)):
+            walk.skip_subtree()
+            if text := _preformatted(element) if tag == "pre" else tables[-1].read_row(element):
+                yield text
+        else:
+            # NUL, which no parsed text holds, stands for a line break until whitespace is collapsed.
+            pieces.append("\0" if tag == "br" else element.text or "")
+            if tag == "table":
+                tables.append(_Table())
+            elif tag == "li":
+                marker = "- "
+            elif tag in HEADINGS:
+                marker = "#" * int(tag[1]) + " "
+
+
+def _preformatted(element: Element) -> str:
+    for line_break in element.iter("br"):
+        line_break.text = "\n"
+    text = "".join(element.itertext()).strip("\n")
+    is_code = element.find("code") is not None or element.get("class") is not None
+    return f"````\n{text}\n````" if is_code and text else text
+
+
+def _is_record(row: Element) -> bool:
+    """Whether the row is data, rather than a way to place things on a page."""
+    text = short_text(row)
+    if text is None or len(text) > _LONGEST_ROW:
+        return False
+    cells = len(row.xpath("(td|th)[normalize-space()]"))
+    return cells > 1 or (cells == 1 and next(row.iter("table", "p", "ul", "ol", *HEADINGS), None) is None)
+
+
+class _Table:
+    """Makes each row stand alone: its cells get their column's header, and a merged cell recurs in each of its rows."""
+
+    def __init__(self) -> None:
+        self._labels: dict[int, str] = {}
+        # By column: the text, its width, and how many more rows it covers.
+        self._merged: dict[int, tuple[str, int, int]] = {}
+        self._rows = 0
+
+    def read_row(self, row: Element) -> str:
+        cells = list(row.iterchildren("td", "th"))
+        placed = dict(self._merged)
+        column = 0
+        for cell in cells:
+            while column in placed:
+                column += placed[column][1]
+            placed[column] = (_cell_text(cell), _span(cell, "colspan"), _span(cell, "rowspan"))
+            column += placed[column][1]
+        self._merged = {at: (text, width, rows - 1) for at, (text, width, rows) in placed.items() if rows > 1}
+        texts = {at: placed[at][0] for at in sorted(placed) if placed[at][0]}
+        if len(cells) > 1 and all(self._is_header(cell) for cell in cells):
+            self._labels = {at: text.rstrip(":") for at, text in texts.items() if len(text) <= _LONGEST_LABEL}
+        elif len(texts) > 1:
+            texts |= {at: f"{self._labels[at]}: {text}" for at, text in texts.items() if at in self._labels}
+        self._rows += 1
+        return f"| {' | '.join(texts.values())} |"
+
+    def _is_header(self, cell: Element) -> bool:
+        """Word's tables seldom mark their header row other than by making it bold."""
+        plain_text = ".//text()[normalize-space()][not(ancestor::strong or ancestor::b)]"
+        return cell.tag == "th" or (self._rows == 0 and not cell.xpath(plain_text))
+
+
+def _span(cell: Element, attribute: str) -> int:
+    value = cell.get(attribute, "").strip()
+    return min(max(int(value[:6]), 1), _WIDEST_SPAN) if value.isdecimal() else 1
+
+
+def _cell_text(cell: Element) -> str:
+    pieces: list[str] = []
+    for event, element in etree.iterwalk(cell, events=("start", "end")):
+        if element.tag in _BLOCKS or element.tag == "br":
+            pieces.append("\0")
+        if event == "start" or element is not cell:
+            pieces.append((element.text if event == "start" else element.tail) or "")
+    parts = [" ".join(part.split()) for part in "".join(pieces).split("\0") if part.strip()]
+    return " ".join([*(part if part[-1] in ".,;:!?" else f"{part};" for part in parts[:-1]), *parts[-1:]])

@@ -1,0 +1,134 @@
+"""Printed lines back into running text: paragraphs, table rows, whole words, and no page numbers in between."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+_NUMBER = re.compile(r"\b\d{1,4}\b")
+_COMPOUND = re.compile(r"\b\w++-\w++")
+_FEWEST_RUNNING_HEADS = 3
+# In units of a line's height.
+_PARAGRAPH_STEP = 1.35
+_ROOM_FOR_A_WORD = 8
+
+
+class Line(NamedTuple):
+    """`cells` are the stretches of text between wide gaps. `bottom` grows towards the top of the page."""
+
+    cells: tuple[str, ...]
+    left: float
+    right: float
+    bottom: float
+    height: float
+    # It ended in a hyphen, which is not in its text.
+    hyphenated: bool = False
+
+    @property
+    def text(self) -> str:
+        return " ".join(self.cells)
+
+
+def join_pages(pages: Sequence[Sequence[Line]]) -> tuple[str, tuple[int, ...]]:
+    """The text, and the offset at which each page starts."""
+    compounds = {word.lower() for page in pages for line in page for word in _COMPOUND.findall(line.text)}
+    pieces: list[str] = []
+    page_starts: list[int] = []
+    size = 0
+    previous: Line | None = None
+    was_row = False
+    for number, page in enumerate(_without_running_heads([_mended(page) for page in pages]), start=1):
+        step = _usual_step(page)
+        for index, line in enumerate(page):
+            is_row = (
+                len(line.cells) > 1 and sum(len(near.cells) > 1 for near in page[max(0, index - 1) : index + 2]) > 1
+            )
+            if previous is None:
+                gap = ""
+            elif previous.hyphenated and not (is_row or was_row):
+                gap = "-" if _keeps_hyphen(previous.text, line.text, compounds) else ""
+            elif is_row or was_row:
+                gap = "\n" if is_row and was_row else "\n\n"
+            else:
+                gap = "\n\n" if _starts_paragraph(previous, line, step) else "\n"
+            page_starts += [size + len(gap)] * (number - len(page_starts))
+            pieces.append(gap + (f"| {' | '.join(line.cells)} |" if is_row else line.text))
+            size += len(pieces[-1])
+            previous, was_row = line, is_row
+    page_starts += [size] * (len(pages) - len(page_starts))
+    return "".join(pieces), tuple(page_starts)
+
+
+def _mended(page: Sequence[Line]) -> list[Line]:
+    """PDFium ends a line after a superscript; what goes on beside it is joined again."""
+    lines: list[Line] = []
+    for line in page:
+        last = lines[-1] if lines else None
+        if last and abs(line.bottom - last.bottom) < last.height / 2 and -1 < line.left - last.right < last.height:
+            space = " " if line.left - last.right > last.height / 6 else ""
+            cells = (*last.cells[:-1], last.cells[-1] + space + line.cells[0], *line.cells[1:])
+            lines[-1] = last._replace(cells=cells, right=line.right, hyphenated=line.hyphenated)
+        else:
+            lines.append(line)
+    return lines
+
+
+def _without_running_heads(pages: Sequence[Sequence[Line]]) -> Iterator[list[Line]]:
+    """Page numbers go. Of a header or footer that recurs, the first stays, since it may name the author or firm."""
+    marks = [{line: _marks(line, number) for line in _outermost(page)} for number, page in enumerate(pages, start=1)]
+    counts = Counter(mark for page in marks for line_marks in page.values() for mark in line_marks)
+    seen: set[str] = set()
+    for page, page_marks in zip(pages, marks, strict=True):
+        dropped = set()
+        for line, line_marks in page_marks.items():
+            recurring = {mark for mark in line_marks if counts[mark] >= _FEWEST_RUNNING_HEADS}
+            is_page_number = line.text.isdecimal() and (recurring or "{0}" in line_marks)
+            if is_page_number or recurring & seen:
+                dropped.add(line)
+            seen |= recurring
+        yield [line for line in page if line not in dropped]
+
+
+def _outermost(page: Sequence[Line]) -> Iterator[Line]:
+    """The top and the bottom line, where they stand clear of the rest."""
+    lines = sorted(page, key=lambda line: line.bottom)
+    for line, neighbour in ((lines[0], lines[1]), (lines[-1], lines[-2])) if len(lines) > 1 else ():
+        if abs(line.bottom - neighbour.bottom) > 1.8 * line.height:
+            yield line
+
+
+def _marks(line: Line, page: int) -> set[str]:
+    """The text as it is, and with each number in turn made relative to the page's."""
+    text = line.text
+    numbers = () if len(text) > 200 or text.endswith(".") else _NUMBER.finditer(text)
+    return {text, *(f"{text[: n.start()]}{{{int(n[0]) - page}}}{text[n.end() :]}" for n in numbers)}
+
+
+def _usual_step(page: Sequence[Line]) -> float:
+    steps = Counter(round(above.bottom - below.bottom) for above, below in pairwise(page))
+    return next((step for step, _ in steps.most_common() if step > 0), 0)
+
+
+def _keeps_hyphen(line: str, following: str, compounds: set[str]) -> bool:
+    """Before a capital or a digit, and where the document has the word with its hyphen elsewhere."""
+    compound = _COMPOUND.search(f"{line.rpartition(' ')[2]}-{following}")
+    return not following[:1].islower() or (compound is not None and compound[0].lower() in compounds)
+
+
+def _starts_paragraph(previous: Line, line: Line, usual_step: float) -> bool:
+    if line.text[:1].islower():
+        return False
+    if abs(line.height - previous.height) > 0.15 * previous.height:
+        return True
+    step = previous.bottom - line.bottom
+    ends_sentence = previous.text.rstrip("”’\"')").endswith((".", "!", "?", "。"))
+    if step <= 0:
+        return False  # A new column or page, where only the punctuation can tell.
+    # The usual step of a page with few lines may be the one between its paragraphs.
+    if step > _PARAGRAPH_STEP * max(min(usual_step, 2 * line.height), line.height):
+        return True
+    room = line.right - previous.right
+    is_indented = line.left - previous.left > line.height / 2
+    first_word = line.text.partition(" ")[0]
+    return (ends_sentence and is_indented) or room > line.height * max(_ROOM_FOR_A_WORD, len(first_word))
