@@ -6,6 +6,7 @@ one odd section weighs little, and a small edit moves the score only a little.
 """
 
 import re
+import time
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import cached_property
@@ -18,7 +19,7 @@ from kgcore.folding import fold_text
 
 PASSAGE_LENGTH = 2500
 MAX_PASSAGES = 16
-PATTERN_SECONDS = 0.25
+PATTERN_SECONDS = 0.5
 _TERMS_SHOWN = 8
 _DOC_TYPE_KEYS = ("doc_type", "document_type", "type")
 _WORD = re.compile(r"\w+[+#]*")
@@ -67,6 +68,14 @@ class _Term(msgspec.Struct, frozen=True):
     text: str
     needle: str
     weight: float
+
+
+def _search(pattern: regex.Pattern[str], passages: Sequence[Passage]) -> list[bool]:
+    # `regex` counts processor time, so a busy machine does not change a score.
+    deadline = time.process_time() + PATTERN_SECONDS
+    return [
+        bool(pattern.search(passage.text, timeout=max(deadline - time.process_time(), 0.001))) for passage in passages
+    ]
 
 
 class Detector:
@@ -122,8 +131,8 @@ class Detector:
         weights = [0.0] * len(passages)
         for pattern, weight in self._patterns:
             try:
-                found = [bool(pattern.search(passage.text, timeout=PATTERN_SECONDS)) for passage in passages]
-            except TimeoutError:
+                found = _search(pattern, passages)
+            except (TimeoutError, MemoryError):
                 reasons.append(f"pattern {pattern.pattern} was too slow and is not counted")
                 continue
             if any(found):

@@ -37,7 +37,7 @@ _WHOLE_NAMES = {
     ORGANIZATION: """group band faction political_party military_unit government_body governing_body religious_group
         threat_actor threat_group vendor supplier news_outlet""",
     PLACE: """loc gpe fac geo geopolitical geo_political geopolitical_entity geo_political_entity political_entity state
-        area site setting geography geographic_feature geographical_feature body_of_water""",
+        area site geography geographic_feature geographical_feature body_of_water""",
     "work": "work_of_art text paper article",
     "product": "tech service library programming_language operating_system component",
     "concept": "school_of_thought subject",

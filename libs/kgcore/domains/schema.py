@@ -51,9 +51,11 @@ def _phrase(phrase: str) -> str:
 
 
 def _expression(pattern: str) -> str:
-    # Compiling unrolls counted repeats, and no timeout covers that.
-    counts = [max(int(count), 1) for count in regex.findall(r"\{\s*([0-9]+)", pattern)]
-    of_groups = [max(int(count), 1) for count in regex.findall(r"\)\s*\{\s*([0-9]+)", pattern)]
+    # Compiling unrolls counted repeats, and no timeout covers that. Verbose mode could hide them from this count.
+    if regex.search(r"\(\?[a-zA-Z01]*x", pattern):
+        raise ValueError("verbose mode, (?x), is not supported")
+    counts = [max(int(count), 1) for count in regex.findall(r"\{([0-9]+)", pattern)]
+    of_groups = [max(int(count), 1) for count in regex.findall(r"[)}]\{([0-9]+)", pattern)]
     if max(counts, default=1) * prod(of_groups) > _MAX_REPEATS:
         raise ValueError(f"its counted repeats multiply to more than {_MAX_REPEATS:,}")
     try:
@@ -139,7 +141,7 @@ class Confidence(_Part):
 
 class DetectionRules(_Part):
     keywords: dict[Text, KeywordGroup] = {}
-    patterns: list[Annotated[Pattern, _shorthand_for("regex")]] = Field([], max_length=200)
+    patterns: list[Annotated[Pattern, _shorthand_for("regex")]] = Field([], max_length=100)
     file_extensions: list[Word] = []
     doc_types: list[Word] = []
     confidence: Confidence = Confidence()

@@ -1,0 +1,50 @@
+import pytest
+
+from kgcore.domains.model import ORGANIZATION, PERSON, PLACE, TIME
+from kgcore.domains.registry import DomainRegistry
+from kgcore.model.run import Options
+
+REGISTRY = DomainRegistry(None)
+each_domain = pytest.mark.parametrize("domain", list(map(REGISTRY.get, REGISTRY.names())), ids=REGISTRY.names())
+
+
+def test_each_domain_has_its_documented_preset():
+    by_preset = {}
+    for name in REGISTRY.names():
+        by_preset.setdefault(REGISTRY.choose(Options(domain=name), "").rules.preset, []).append(name)
+    assert {preset: " ".join(names) for preset, names in by_preset.items()} == {
+        "balanced": "educational financial generic notes philosophical political technical theological",
+        "strict": "cybersecurity investigation legal medical scientific",
+        "lenient": "biographical historical literary",
+        "minimal": "news",
+    }
+
+
+@each_domain
+def test_templates_are_complete_and_refer_to_one_another(domain):
+    types = {node.name for node in domain.node_types}
+    edges = [edge.name for edge in domain.edge_types]
+    assert len(edges) == len(set(edges))
+    assert set(domain.type_aliases.values()) <= types
+    for edge in domain.edge_types:
+        assert edge.phrase and edge.cues
+        assert {*edge.source_types, *edge.target_types} <= types
+        assert edge.inverse in (None, *edges)
+
+
+@each_domain
+def test_people_organizations_places_and_dates_have_a_type(domain):
+    needed = {PERSON, ORGANIZATION} if domain.name == "notes" else {PERSON, ORGANIZATION, PLACE, TIME}
+    assert needed <= {node.family for node in domain.node_types}
+
+
+@each_domain
+def test_examples_make_one_worked_example(domain):
+    (text,) = {example.text for example in (*domain.entity_examples, *domain.relation_examples)}
+    types = {example.name: example.type for example in domain.entity_examples}
+    assert all(name in text for example in domain.entity_examples for name in (example.name, *example.aliases))
+    for example in domain.relation_examples:
+        (edge,) = (edge for edge in domain.edge_types if edge.name == example.type)
+        assert not edge.source_types or types[example.source] in edge.source_types
+        assert not edge.target_types or types[example.target] in edge.target_types
+        assert any(cue in text for cue in edge.cues)
