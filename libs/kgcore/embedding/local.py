@@ -36,7 +36,7 @@ class LocalModel:
 
     def vectors(self, texts: Sequence[str]) -> list[Vector]:
         with _LOADING:
-            model = self._model = self._model or _load(_folder(self._settings))
+            model = self._model = self._model or _load(model_folder(self._settings))
         # The int8 model scales its activations by the whole batch, so a text's neighbours would change its vector,
         # and with it a merge. One text at a time still beats the float model, and keeps onnxruntime's arena small.
         return [np.asarray(vector, np.float32) for vector in model.embed(texts, batch_size=1)]
@@ -45,7 +45,7 @@ class LocalModel:
         self._model = None
 
 
-def _folder(settings: Settings) -> Path:
+def model_folder(settings: Settings) -> Path:
     if settings.models_dir:
         folder = settings.models_dir.expanduser() / NAME
         if missing := [name for name in FILES if not (folder / name).is_file()]:

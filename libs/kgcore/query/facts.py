@@ -105,8 +105,10 @@ def _profile(entity: Entity) -> str:
 
 
 def _closest(sentences: Sequence[Evidence], wanted: frozenset[str]) -> tuple[Evidence, ...]:
-    distinct = {span.text: span for span in reversed(sentences)}
-    ranked = sorted(reversed(distinct.values()), key=lambda span: -len(terms(span.text) & wanted))
+    distinct: dict[str, Evidence] = {}
+    for span in sentences:
+        distinct.setdefault(span.text, span)
+    ranked = sorted(distinct.values(), key=lambda span: -len(terms(span.text) & wanted))
     return tuple(ranked[:SENTENCES_SHOWN])
 
 

@@ -1,0 +1,54 @@
+import numpy as np
+import pytest
+from qdrant_client import models
+
+from kgcore.errors import Unavailable
+from kgcore.settings import Settings
+from kgcore.stores.vectors.collection import Collection
+from kgcore.stores.vectors.hosts import open_host
+from kgcore.stores.vectors.points import Layout, collection_name
+from tests.support.qdrant_front import LARGEST_REQUEST, QdrantFront
+
+pytestmark = pytest.mark.filterwarnings("ignore:Api key is used with an insecure connection")
+
+
+def test_a_large_write_is_cut_into_requests_that_a_server_takes():
+    vectors = np.random.default_rng(0).normal(size=(1200, 1536)).astype(np.float32) / 40
+    with QdrantFront() as server:
+        collection = Collection(open_host(Settings(qdrant_url=server.url)), "default")
+        collection.create(Layout("wide", 1536))
+        collection.write({f"e{number}": "digest" for number in range(len(vectors))}, vectors)
+        assert collection.count() == len(vectors)
+    assert max(server.request_sizes) < LARGEST_REQUEST < sum(server.request_sizes)
+
+
+def test_the_key_is_sent_and_a_wrong_one_is_not_shown():
+    with QdrantFront(key="right") as server:
+        collection = Collection(open_host(Settings(qdrant_url=server.url, qdrant_api_key="right")), "default")
+        collection.create(Layout("narrow", 2))
+        collection.write({"e": "digest"}, np.ones((1, 2), np.float32))
+        assert collection.count() == 1
+        with pytest.raises(Unavailable, match="KGSTREAM_QDRANT_API_KEY") as raised:
+            open_host(Settings(qdrant_url=server.url, qdrant_api_key="hunter2")).ping()
+    assert "hunter2" not in str(raised.value)
+
+
+def test_a_url_of_another_kind_names_the_setting():
+    with pytest.raises(Unavailable, match="KGSTREAM_QDRANT_URL"):
+        open_host(Settings(qdrant_url="bolt://127.0.0.1"))
+
+
+@pytest.mark.parametrize(("metadata", "code"), [(None, "index_foreign"), ({"kgstream_format": 2}, "newer_format")])
+def test_a_collection_of_another_program_or_a_newer_release_is_refused(metadata, code):
+    with QdrantFront() as server:
+        vectors = models.VectorParams(size=2, distance="Dot")
+        server.client.create_collection("kgstream_default", vectors, metadata=metadata)
+        with pytest.raises(Unavailable) as raised:
+            Collection(open_host(Settings(qdrant_url=server.url)), "default").layout()
+    assert raised.value.problem.code == code
+
+
+def test_workspaces_that_a_file_system_confuses_get_different_collections():
+    names = [collection_name(workspace) for workspace in ("team", "Team", "TEAM", "../team", "报告")]
+    assert len({name.lower() for name in names}) == len(names)
+    assert all(name.isascii() and "/" not in name for name in names)
