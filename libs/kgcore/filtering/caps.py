@@ -1,0 +1,45 @@
+"""The three limits on a group's relations. They catch a runaway answer; they are not there to judge quality."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+
+from kgcore.domains.model import Rules
+from kgcore.model.findings import FoundRelation
+
+# An entity with fewer edges than this is nearly an orphan.
+_WELL_CONNECTED = 2
+
+
+def over_the_caps(
+    relations: Sequence[FoundRelation], entities: int, rules: Rules, names_both_ends: Callable[[FoundRelation], bool]
+) -> dict[int, str]:
+    """The positions of the relations to drop, least confident first, with the cap that each would break.
+
+    An edge whose evidence names both its ends is spared the degree and source-type caps, and uses up neither.
+    """
+    spared = [names_both_ends(relation) for relation in relations]
+    edges: Counter[int] = Counter()
+    degree: Counter[int] = Counter()
+    same_source_type: Counter[tuple[int, str]] = Counter()
+    total, dropped = 0, {}
+    for at in sorted(range(len(relations)), key=lambda at: (-relations[at].confidence, not spared[at])):
+        relation = relations[at]
+        ends = (relation.source, relation.target)
+        protected = any(edges[end] < _WELL_CONNECTED for end in ends)
+        if not spared[at] and _reached(same_source_type[relation.source, relation.type], rules.max_same_source_type):
+            dropped[at] = "source_type_cap"
+        elif not spared[at] and not protected and _reached(max(degree[end] for end in ends), rules.max_degree):
+            dropped[at] = "degree_cap"
+        elif not protected and _reached(total / entities, rules.max_relation_ratio):
+            dropped[at] = "ratio_cap"
+        else:
+            edges.update(ends)
+            total += not protected
+            if not spared[at]:
+                degree.update(ends)
+                same_source_type[relation.source, relation.type] += 1
+    return dropped
+
+
+def _reached(count: float, cap: float | None) -> bool:
+    return cap is not None and count >= cap

@@ -1,0 +1,198 @@
+"""The filter between the passes: which of a group's entities go on, and under what name, type and sentences."""
+
+from collections.abc import Callable, Iterator
+
+from msgspec.structs import replace
+
+from kgcore.domains.families import family_of, type_key
+from kgcore.domains.model import ORGANIZATION, PERSON, PLACE
+from kgcore.filtering import entity_types, grounding
+from kgcore.filtering.exclusions import exclusion_for
+from kgcore.filtering.passage import passage_of
+from kgcore.filtering.plausibility import plausibility
+from kgcore.folding import fold
+from kgcore.model.findings import Findings, FoundEntity, FoundRelation
+from kgcore.model.run import Manifest
+from kgcore.resolution.ledger import Ledger, statement
+from kgcore.resolution.merging import joined, joined_properties
+from kgcore.resolution.names import agreeing, plain
+from kgcore.resolution.vocabulary import PRONOUNS
+from kgcore.resolution.words import holds, unspaced, words
+
+# In characters. Anything longer is a passage, not a name, under every preset.
+LONGEST_NAME = 300
+
+
+def filter_entities(manifest: Manifest, findings: Findings) -> Findings:
+    """Every entity that remains cites at least one sentence. Relations that are already there are remapped."""
+    return _EntityFilter(manifest, findings).run()
+
+
+class _EntityFilter:
+    def __init__(self, manifest: Manifest, findings: Findings) -> None:
+        self.manifest, self.domain, self.rules = manifest, manifest.domain, manifest.rules
+        self.findings = findings
+        self.passage = passage_of(findings.group)
+        self.ledger = Ledger("filter")
+        # Both are keyed by the index that the model gave.
+        self.kept = dict(enumerate(findings.entities))
+        self.merged_into: dict[int, int] = {}
+
+    def run(self) -> Findings:
+        self._apply(self._tidied)
+        self._ground()
+        self._apply(self._with_real_aliases)
+        self._apply(self._allowed)
+        self._apply(self._plausible)
+        self._cite()
+        self._apply(self._typed)
+        self._rescue()
+        self._merge_duplicates()
+        relations = tuple(self._remapped_relations())
+        notes = (*self.findings.notes, *self.ledger.notes)
+        return replace(self.findings, entities=tuple(self.kept.values()), relations=relations, notes=notes)
+
+    def _apply(self, step: Callable[[FoundEntity], FoundEntity | None]) -> None:
+        self.kept = {index: result for index, entity in self.kept.items() if (result := step(entity))}
+
+    def _tidied(self, entity: FoundEntity) -> FoundEntity | None:
+        name = " ".join(entity.name.split())
+        if not name or len(name) > LONGEST_NAME:
+            self.ledger.dropped("entity", "name_too_long" if name else "empty_name", name[:80], entity.line)
+            return None
+        aliases = dict.fromkeys(" ".join(alias.split()) for alias in entity.aliases)
+        return replace(entity, name=name, aliases=tuple(alias for alias in aliases if alias and alias != name))
+
+    def _ground(self) -> None:
+        named = [entity for entity in self.kept.values() if grounding.occurs(entity.name, self.passage)]
+        names = {entity.name for entity in named}
+        self._apply(
+            lambda entity: (
+                entity
+                if entity.name in names
+                else grounding.ground(entity, named, self.manifest, self.passage, self.ledger)
+            )
+        )
+
+    def _with_real_aliases(self, entity: FoundEntity) -> FoundEntity:
+        aliases = []
+        for alias in entity.aliases:
+            if fault := self._alias_fault(alias, entity):
+                self.ledger.dropped("alias", fault, alias, entity.line, f"Given for {entity.name}.")
+            else:
+                aliases.append(alias)
+        return replace(entity, aliases=tuple(aliases))
+
+    def _alias_fault(self, alias: str, entity: FoundEntity) -> str | None:
+        # One character of Chinese says about as much as two letters.
+        if len(alias) * (2 if unspaced(alias) else 1) < self.rules.shortest_alias:
+            return "alias_too_short"
+        if self.rules.evidence == "off":
+            return None
+        if len(alias) > LONGEST_NAME or not self.passage.naming(alias):
+            return "alias_not_in_text"
+        if fold(alias) in PRONOUNS and not alias.isupper():
+            return "descriptor_alias"
+        nested = holds(words(entity.name), words(alias)) or holds(words(alias), words(entity.name))
+        if nested and family_of(self.domain, entity.type) != PERSON and not agreeing(alias, entity.name):
+            listed_apart = any(plain(other.name) == plain(alias) for other in self.kept.values())
+            return "alias_names_another_entity" if listed_apart else None
+        return None
+
+    def _allowed(self, entity: FoundEntity) -> FoundEntity | None:
+        if self.rules.exclusions and (rule := exclusion_for(entity, self.domain)):
+            self.ledger.dropped("entity", "excluded", entity.name, entity.line, rule.description)
+            return None
+        return entity
+
+    def _plausible(self, entity: FoundEntity) -> FoundEntity | None:
+        declared = entity_types.declared_type(self.domain, entity.type)
+        named = declared.named if declared else family_of(self.domain, entity.type) in (PERSON, ORGANIZATION, PLACE)
+        threshold = self.rules.plausibility_named if named else self.rules.plausibility_other
+        if threshold is not None and (score := plausibility(entity.name, named, self.passage)) < threshold:
+            detail = f"Scored {score:.2f}, below {threshold:.2f}."
+            self.ledger.dropped("entity", "implausible_name", entity.name, entity.line, detail)
+            return None
+        return entity
+
+    def _cite(self) -> None:
+        naming = iter(grounding.naming_sentences(list(self.kept.values()), self.passage))
+        self._apply(lambda entity: grounding.cite(entity, next(naming), self.rules, self.passage, self.ledger))
+
+    def _typed(self, entity: FoundEntity) -> FoundEntity:
+        declared = entity_types.declared_type(self.domain, entity.type)
+        if declared and type_key(declared.name) == type_key(entity.type):
+            return replace(entity, type=declared.name)
+        if target := declared.name if declared else self.domain.type_aliases.get(fold(entity.type)):
+            return self._retyped(entity, target, "type_alias")
+        if self._closed_vocabulary and (target := entity_types.remapped_type(self.domain, entity.type)):
+            return self._retyped(entity, target, "type_remapped")
+        return entity
+
+    @property
+    def _closed_vocabulary(self) -> bool:
+        return bool(self.domain.node_types and (self.rules.strict_entity_types or self.domain.default_entity_type))
+
+    def _retyped(self, entity: FoundEntity, type_name: str, reason: str) -> FoundEntity:
+        self.ledger.repaired("entity", reason, entity.name, entity.line, f"{entity.type} is now {type_name}.")
+        return replace(entity, type=type_name)
+
+    def _rescue(self) -> None:
+        if not self._closed_vocabulary:
+            return
+        for index, entity in list(self.kept.items()):
+            if entity_types.declared_type(self.domain, entity.type):
+                continue
+            if self._absorb(index, entity):
+                del self.kept[index]
+            elif self.domain.default_entity_type:
+                self.kept[index] = self._retyped(entity, self.domain.default_entity_type, "type_defaulted")
+            else:
+                del self.kept[index]
+                self.ledger.dropped("entity", "unknown_type", entity.name, entity.line, f"Typed {entity.type}.")
+
+    def _absorb(self, index: int, entity: FoundEntity) -> bool:
+        slots = entity_types.property_slots(self.domain, entity.type)
+        candidates = {at: other for at, other in self.kept.items() if other.type in slots}
+        ends = [(relation.source, relation.target) for relation in self.findings.relations]
+        at = entity_types.owner_of(entity, candidates, {end for pair in ends if index in pair for end in pair})
+        if at is None:
+            return False
+        owner, key = candidates[at], slots[candidates[at].type]
+        self.kept[at] = replace(owner, properties=joined_properties([owner.properties, {key: entity.name}]))
+        self.ledger.repaired("entity", "absorbed_as_property", entity.name, entity.line, f"Now {key} of {owner.name}.")
+        return True
+
+    def _merge_duplicates(self) -> None:
+        firsts: dict[tuple[str, str], int] = {}
+        for index, entity in list(self.kept.items()):
+            at = firsts.setdefault((fold(entity.name), family_of(self.domain, entity.type)), index)
+            if at != index:
+                self.ledger.merged("entity", "same_name", entity.name, entity.line)
+                self.kept[at] = _combined(self.kept[at], self.kept.pop(index))
+                self.merged_into[index] = at
+
+    def _remapped_relations(self) -> Iterator[FoundRelation]:
+        places = {index: place for place, index in enumerate(self.kept)}
+        places |= {index: places[at] for index, at in self.merged_into.items()}
+        names = {index: entity.name for index, entity in enumerate(self.findings.entities)}
+        for relation in self.findings.relations:
+            if relation.source in places and relation.target in places:
+                yield replace(relation, source=places[relation.source], target=places[relation.target])
+            else:
+                reason = (
+                    "endpoint_dropped" if {relation.source, relation.target} <= names.keys() else "unknown_endpoint"
+                )
+                subject = statement(names.get(relation.source, "?"), relation.type, names.get(relation.target, "?"))
+                self.ledger.dropped("relation", reason, subject, relation.line)
+
+
+def _combined(first: FoundEntity, second: FoundEntity) -> FoundEntity:
+    return replace(
+        first,
+        aliases=tuple(dict.fromkeys((first.name, *first.aliases, second.name, *second.aliases)))[1:],
+        description=joined((first.description, second.description)),
+        properties=joined_properties((first.properties, second.properties)),
+        confidence=max(first.confidence, second.confidence),
+        sentences=tuple(sorted({*first.sentences, *second.sentences})),
+    )

@@ -1,0 +1,57 @@
+"""Brings entity types into the domain's vocabulary, and rescues entities whose type it lacks."""
+
+from collections.abc import Mapping
+from functools import lru_cache
+
+from kgcore.domains.families import family_of, type_key
+from kgcore.domains.model import Domain, NodeType
+from kgcore.folding import fold
+from kgcore.model.findings import FoundEntity
+from kgcore.resolution.retyping import keyword_words
+from kgcore.resolution.words import holds, words
+
+
+@lru_cache(maxsize=4096)
+def declared_type(domain: Domain, type_name: str) -> NodeType | None:
+    """The domain's type of this name or alias, however it is spelled."""
+    declared = {type_key(node_type.name): node_type for node_type in domain.node_types}
+    key, alias = type_key(type_name), domain.type_aliases.get(fold(type_name), "")
+    return declared.get(key) or declared.get(type_key(alias)) or declared.get(key.removesuffix("s"))
+
+
+@lru_cache(maxsize=4096)
+def remapped_type(domain: Domain, type_name: str) -> str | None:
+    """The one declared type that an unknown one means: by keyword ("Philosophical Idea"), else by family."""
+    parts, family = tuple(type_key(type_name).split("_")), family_of(domain, type_name)
+    by_keyword = [node for node in domain.node_types if any(holds(parts, keyword) for keyword in keyword_words(node))]
+    by_head = [node for node in domain.node_types if parts[-1:] in (words(node.name), *keyword_words(node))]
+    if len(by_head) == 1 or len(by_keyword) == 1:
+        return (by_head if len(by_head) == 1 else by_keyword)[0].name
+    if property_slots(domain, type_name):
+        return None
+    kin = [node for node in domain.node_types if node.family == family]
+    # A sibling would be a guess: a Company is an Organization, but no Court.
+    broad = kin if len(kin) == 1 else [node for node in kin if type_key(node.name) in (family, "location")]
+    return broad[0].name if broad else None
+
+
+def property_slots(domain: Domain, type_name: str) -> dict[str, str]:
+    """For each type that absorbs this one, the property that takes it."""
+    key = type_key(type_name)
+    return {
+        node.name: slot.name
+        for node in domain.node_types
+        for slot in node.properties
+        if key in map(type_key, slot.absorbs_types)
+    }
+
+
+def owner_of(value: FoundEntity, candidates: Mapping[int, FoundEntity], related: set[int]) -> int | None:
+    """Which candidate an absorbed entity belongs to. None if that is unclear: a neighbour must not get it."""
+    described = words(value.description)
+    beside = {index for index, entity in candidates.items() if set(entity.sentences) & set(value.sentences)}
+    named = {index for index, entity in candidates.items() if holds(described, words(entity.name))}
+    for owners in (related & candidates.keys(), beside & named, beside, named, set(candidates)):
+        if owners:
+            return min(owners) if len(owners) == 1 else None
+    return None

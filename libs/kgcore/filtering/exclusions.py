@@ -1,0 +1,46 @@
+"""The domain's exclusions, for a model that was told to skip something and listed it anyway."""
+
+import re
+from functools import lru_cache
+
+from kgcore.domains.families import type_key
+from kgcore.domains.model import Domain, Exclusion
+from kgcore.model.findings import FoundEntity
+from kgcore.resolution.names import acronym, plain
+from kgcore.resolution.people import titles_of
+from kgcore.resolution.vocabulary import DETERMINERS, EPITHETS, PRONOUNS
+from kgcore.resolution.words import words
+
+_QUOTED = re.compile(r"""(?<!\w)["'“‘]([^"“”]+?)["'”’](?!\w)""")
+_BARE_TITLES = re.compile(r"\b(bare|lone|standalone) (title|rank|honorific)|\b(title|honorific)s?\b.* without\b", re.I)
+
+
+def exclusion_for(entity: FoundEntity, domain: Domain) -> Exclusion | None:
+    """An exclusion applies to the whole name or type. "The company" excludes nothing in "Ford Motor Company"."""
+    names, types, bare_titles, pronouns = _tables(domain)
+    if found := types.get(type_key(entity.type).removesuffix("s")):
+        return found
+    if (example := names.get(plain(entity.name))) and (acronym(example[0]) or not acronym(entity.name)):
+        return example[1]
+    content = set(words(entity.name)) - DETERMINERS - EPITHETS
+    if not content or acronym(entity.name):
+        return None
+    return bare_titles if content <= titles_of(domain) else pronouns if content <= PRONOUNS else None
+
+
+@lru_cache(maxsize=64)
+def _tables(
+    domain: Domain,
+) -> tuple[dict[str, tuple[str, Exclusion]], dict[str, Exclusion], Exclusion | None, Exclusion | None]:
+    rules = domain.exclusions
+    names = {
+        plain(example): (example, rule)
+        for rule in rules
+        for example in (rule.description, *_QUOTED.findall(rule.description), *rule.examples)
+    }
+    return (
+        names,
+        {type_key(rule.description).removesuffix("s"): rule for rule in rules},
+        next((rule for rule in rules if _BARE_TITLES.search(rule.description)), None),
+        next((rule for rule in rules if "pronoun" in rule.description.lower()), None),
+    )

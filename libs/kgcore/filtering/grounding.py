@@ -1,0 +1,173 @@
+"""Whether the text names an entity, and in which sentences.
+
+A name is grounded when all its words occur. Sharing a word with the text, or having an alias that occurs, proves
+nothing: "Bergen Quantum Institute" does both in any text about Bergen. Where the text uses a shorter or other form of
+the same name, the entity takes that form, so every stored name is the text's own.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
+
+from kgcore.domains.families import family_of
+from kgcore.domains.model import PERSON, Rules
+from kgcore.filtering.passage import Passage
+from kgcore.model.findings import FoundEntity
+from kgcore.model.run import Manifest
+from kgcore.resolution.ledger import Ledger
+from kgcore.resolution.names import agreeing, conflicting, descriptive, without_legal_form
+from kgcore.resolution.vocabulary import (
+    EPITHETS,
+    FUNCTION_WORDS,
+    HEAD_NOUNS,
+    LEGAL_FORMS,
+    PARTICLES,
+    PRONOUNS,
+    QUALIFIERS,
+    TITLES,
+)
+from kgcore.resolution.words import holds, unspaced, words, written_words
+
+_COMMON_WORDS = FUNCTION_WORDS.union(HEAD_NOUNS, TITLES, EPITHETS, PARTICLES, LEGAL_FORMS, QUALIFIERS)
+_GLOSS = re.compile(r"\s*[(（]([^()（）]*)[)）]$")
+_SHORTEST_DISTINCTIVE_WORD = 3
+
+
+def occurs(name: str, passage: Passage) -> set[int]:
+    return passage.naming(name) or passage.sentences(passage.find_rearranged(name))
+
+
+def naming_sentences(entities: Sequence[FoundEntity], passage: Passage) -> list[set[int]]:
+    """For each entity, where its name or an alias stands, except inside another's: "New York" does not name York."""
+    runs = [
+        [run for name in (entity.name, *_proper_aliases(entity)) for run in passage.find(name)] for entity in entities
+    ]
+    covering: dict[int, list[range]] = {}
+    for run in {run for own in runs for run in own if len(run) > 1}:
+        for position in run:
+            covering.setdefault(position, []).append(run)
+    result = []
+    for entity, own in zip(entities, runs, strict=True):
+        free = [
+            run
+            for run in own
+            if not any(len(other) > len(run) and other.stop >= run.stop for other in covering.get(run.start, ()))
+        ]
+        result.append(passage.sentences(free or own) or occurs(entity.name, passage))
+    return result
+
+
+def hinting_sentences(entity: FoundEntity, passage: Passage) -> set[int]:
+    """Where a distinctive word of its name stands."""
+    return {number for word in distinctive_words(entity.name) for number in passage.naming(word)}
+
+
+def distinctive_words(name: str) -> list[str]:
+    pairs = zip(written_words(name), words(name), strict=True)
+    return [written for written, word in pairs if len(word) >= _SHORTEST_DISTINCTIVE_WORD and word not in _COMMON_WORDS]
+
+
+def ground(
+    entity: FoundEntity, grounded: Sequence[FoundEntity], manifest: Manifest, passage: Passage, ledger: Ledger
+) -> FoundEntity | None:
+    """For an entity whose name does not occur. `grounded` are the group's entities whose names do."""
+    if not manifest.rules.require_occurrence:
+        return entity
+    for form in _other_forms(entity, manifest, passage):
+        # A real entity's name lends nothing to another.
+        if not any(holds(words(name), words(form)) for other in grounded for name in (other.name, *other.aliases)):
+            ledger.repaired("entity", "name_taken_from_text", entity.name, entity.line, f"The text has {form}.")
+            return replace(entity, name=form, aliases=tuple(alias for alias in entity.aliases if alias != form))
+    ledger.dropped("entity", "name_not_in_text", entity.name, entity.line)
+    return None
+
+
+def cite(entity: FoundEntity, naming: set[int], rules: Rules, passage: Passage, ledger: Ledger) -> FoundEntity | None:
+    """The entity with every sentence that names it, and those of the model's choice that the evidence mode accepts."""
+    cited = passage.valid(entity.sentences)
+    accepted = cited if cited <= naming else _accepted(entity, cited, naming, rules, passage)
+    sentences = accepted | naming
+    if not sentences and rules.evidence != "strict":
+        sentences = hinting_sentences(entity, passage)
+    if not sentences and rules.evidence == "off":
+        sentences = set(range(len(passage.lines)))
+    if not sentences:
+        ledger.dropped("entity", "no_evidence", entity.name, entity.line)
+        return None
+    if entity.sentences and not accepted:
+        ledger.repaired("entity", "reference_moved", entity.name, entity.line, f"Now cites {references(sentences)}.")
+    return replace(entity, sentences=tuple(sorted(sentences)))
+
+
+def references(sentences: set[int]) -> str:
+    return ", ".join(f"S{number + 1}" for number in sorted(sentences))
+
+
+def _accepted(entity: FoundEntity, cited: set[int], naming: set[int], rules: Rules, passage: Passage) -> set[int]:
+    if rules.evidence == "off" or (rules.evidence == "relaxed" and not rules.require_occurrence):
+        return cited
+    if rules.evidence == "strict":
+        return cited & naming
+    accepted = cited & (naming | hinting_sentences(entity, passage))
+    if rules.evidence == "standard":
+        return accepted
+    return accepted | {
+        number for number in cited if number - 1 in naming and not PRONOUNS.isdisjoint(passage.words_of(number))
+    }
+
+
+def _proper_aliases(entity: FoundEntity) -> Iterator[str]:
+    return (alias for alias in entity.aliases if not descriptive(alias))
+
+
+def _other_forms(entity: FoundEntity, manifest: Manifest, passage: Passage) -> Iterator[str]:
+    """Forms of the entity's name that the text has, the fullest first."""
+    name, person = entity.name, family_of(manifest.domain, entity.type) == PERSON
+    bare = _GLOSS.sub("", name)
+    first = 1 if words(bare)[:1] in (("the",), ("a",), ("an",)) else 0
+    trimmed = [bare, _part(bare, first, len(words(bare))), _part(bare, first, len(without_legal_form(bare)))]
+    aliases = [alias for alias in entity.aliases if _same_name(bare, alias, person)]
+    candidates = [*trimmed, *sorted(aliases, key=len, reverse=True)]
+    if person and manifest.rules.evidence != "strict":
+        candidates += _parts_of_personal_name(bare)
+    for form in candidates:
+        for run in passage.find(form):
+            proper = not passage.written[run.start].islower() or not form[0].isupper()
+            if not descriptive(form) and (form in trimmed[:2] or (proper and passage.stands_alone(run))):
+                yield form
+                break
+
+
+def _same_name(name: str, alias: str, person: bool) -> bool:
+    if agreeing(name, alias) or _translated(name, alias):
+        return True
+    if conflicting(name, alias) or not set(words(alias)) < set(words(name)):
+        return False
+    # As "Hudson" is to "Hudson River".
+    return person or set(words(name)) - set(words(alias)) <= _COMMON_WORDS
+
+
+def _translated(name: str, alias: str) -> bool:
+    """The model wrote the name in Latin letters and gave the source's spelling as an alias."""
+    return max(name, default="") < "\u0370" and any(letter.isalpha() and letter >= "\u0370" for letter in alias)
+
+
+def _parts_of_personal_name(name: str) -> list[str]:
+    count = 0 if unspaced(name) else min(len(words(name)), 8)
+    parts = (
+        _part(name, start, start + size) for size in range(count - 1, 0, -1) for start in range(count - size, -1, -1)
+    )
+    return [part for part in parts if distinctive_words(part) and not conflicting(name, part)]
+
+
+def _part(name: str, start: int, stop: int) -> str:
+    """The name from one of its words up to another, as written."""
+    written = written_words(name)
+    if (start, stop) == (0, len(written)):
+        return name
+    ends, at = [0], 0
+    for word in written:
+        at = name.index(word, at) + len(word)
+        ends.append(at)
+    return name[ends[start + 1] - len(written[start]) : ends[stop]] if start < stop else ""

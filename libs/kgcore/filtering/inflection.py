@@ -1,0 +1,46 @@
+"""The forms that a word of a name may take in a sentence."""
+
+from collections.abc import Set
+from functools import lru_cache
+
+from kgcore.resolution.vocabulary import word_set
+
+_ENGLISH_WORDS = word_set("the of and is was to that with for he she it from by")
+# Common in languages that inflect names (Germanic, Slavic, Finnic, Turkish), and rare in English.
+_INFLECTING_WORDS = word_set(
+    "der die das den dem und ist nicht im ein eine mit für auf bei aus het een och og w z się jest na je ja oli ve bir"
+)
+_CASE_ENDINGS = word_set(
+    """a e i o u y s es n ns en ens er em ern ie ii owi ego iej ou ovi em om ssa sta lla lle lta aan iin
+    а я у ю е и ы о ь й ом ем ой ей ою ам ям ах ях ами ями ов ев ий ый ая яя ое ее ые ие ого его ому ему ым им ую юю
+    ых их ыми ими ия ии ию ией ья ьи ье ью ьей і ої ові ς σ α η ο ου οσ ασ ησ ων"""
+) | {""}
+_SHORTEST_STEM = 3
+
+
+def inflects_names(vocabulary: Set[str]) -> bool:
+    """Whether a text in Latin letters is in a language with case endings. In English, Martin is no form of Marta."""
+    return len(_INFLECTING_WORDS & vocabulary) > len(_ENGLISH_WORDS & vocabulary)
+
+
+def greek_or_cyrillic(word: str) -> bool:
+    return "\u0370" <= word[0] <= "\u052f"
+
+
+@lru_cache(maxsize=2048)
+def declined(word: str) -> frozenset[str]:
+    stems = {word.removesuffix(ending) for ending in _CASE_ENDINGS}
+    return frozenset({word, *(stem + end for stem in stems if len(stem) >= _SHORTEST_STEM for end in _CASE_ENDINGS)})
+
+
+def singular_or_plural(word: str) -> frozenset[str]:
+    if len(word) < _SHORTEST_STEM or not word.isalpha():
+        return frozenset({word})
+    forms = {word, word + "s", word.removesuffix("s")}
+    if word.endswith(("s", "x", "ch", "sh")):
+        forms |= {word + "es", word.removesuffix("es")}
+    if word.endswith("y"):
+        forms.add(word[:-1] + "ies")
+    if word.endswith("ies"):
+        forms.add(word[:-3] + "y")
+    return frozenset(forms)

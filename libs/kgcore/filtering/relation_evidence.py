@@ -1,0 +1,110 @@
+"""Which sentences support a relation."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from kgcore.domains.families import family_of
+from kgcore.domains.model import PERSON
+from kgcore.filtering.grounding import distinctive_words, hinting_sentences, naming_sentences
+from kgcore.filtering.passage import Passage
+from kgcore.filtering.relation_types import keywords, stem
+from kgcore.folding import fold
+from kgcore.model.findings import FoundEntity, FoundRelation
+from kgcore.model.run import Manifest
+from kgcore.resolution.vocabulary import PRONOUNS
+from kgcore.resolution.words import words
+
+# A model that cites more than this has pointed at a passage, in which the evidence is still to be found.
+_MOST_CITED = 3
+
+
+class RelationEvidence:
+    def __init__(self, manifest: Manifest, entities: Sequence[FoundEntity], passage: Passage) -> None:
+        self._mode, self._entities, self._passage = manifest.rules.evidence, entities, passage
+        self._naming = naming_sentences(entities, passage)
+        people = [at for at, entity in enumerate(entities) if family_of(manifest.domain, entity.type) == PERSON]
+        owners = Counter(fold(word) for at in people for word in set(distinctive_words(entities[at].name)))
+        for at in people:
+            # "Oss" names Mira Oss, unless Jon Oss is there too.
+            parts = [word for word in distinctive_words(entities[at].name) if owners[fold(word)] == 1]
+            runs = (run for word in parts for run in passage.find(word) if not passage.written[run.start].islower())
+            self._naming[at] |= passage.sentences(runs)
+
+    def names_both_ends(self, relation: FoundRelation) -> bool:
+        return all(not self._naming[end].isdisjoint(relation.sentences) for end in (relation.source, relation.target))
+
+    def support(self, relation: FoundRelation) -> set[int]:
+        """The cited sentences if they bear it out, else those that do. Empty if none does."""
+        cited = self._passage.valid(relation.sentences)
+        if cited and self._mode in ("off", "relaxed"):
+            return cited
+        source, target = self._naming[relation.source], self._naming[relation.target]
+        together = source & target
+        if cited & source and cited & target:
+            if len(cited) <= _MOST_CITED:
+                return cited
+            return self._best(cited & together, relation, cited) or _closest(cited & source, cited & target)
+        better = self._best(together, relation, cited)
+        if self._mode == "strict":
+            return better
+        if self._accepts(cited, relation) and not (better and self._outranks(min(better), cited, relation)):
+            return cited if len(cited) <= _MOST_CITED else cited & (source | target) or cited
+        if found := better or self._continued(relation, cited):
+            return found
+        if not relation.sentences or self._mode in ("off", "relaxed"):
+            ends = (self._passage.valid(self._entities[end].sentences) for end in (relation.source, relation.target))
+            return _closest(*ends)
+        return set()
+
+    def states_in_order(self, relation: FoundRelation) -> bool:
+        """Whether the text reads source, type, target: then its direction is no mistake."""
+        passage, phrase = self._passage, list(words(relation.type))
+        return any(
+            passage.words[first.stop : second.start] in (phrase, ["is", *phrase], ["was", *phrase])
+            for first in passage.find(self._entities[relation.source].name)
+            for second in passage.find(self._entities[relation.target].name)
+        )
+
+    def _accepts(self, cited: set[int], relation: FoundRelation) -> bool:
+        ends = (relation.source, relation.target)
+        return (
+            any(cited & self._naming[end] for end in ends)
+            or any(cited & hinting_sentences(self._entities[end], self._passage) for end in ends)
+            or (self._mode == "narrative" and any(self._speaks_of(number, relation) for number in cited))
+        )
+
+    def _outranks(self, sentence: int, cited: set[int], relation: FoundRelation) -> bool:
+        """Whether a sentence that names both ends is better evidence than cited ones that do not."""
+        if self._speaks_of(sentence, relation):
+            return True
+        return not any(self._speaks_of(number, relation) or self._refers_back(number) for number in cited)
+
+    def _best(self, candidates: set[int], relation: FoundRelation, cited: set[int]) -> set[int]:
+        if len(candidates) <= 1:
+            return candidates
+        near = min(cited, default=0)
+        return {min(candidates, key=lambda at: (not self._speaks_of(at, relation), abs(at - near), at))}
+
+    def _continued(self, relation: FoundRelation, cited: set[int]) -> set[int]:
+        """A sentence that names one end and refers back, with the latest one before it that names the other."""
+        pairs = {}
+        for named, meant in ((relation.source, relation.target), (relation.target, relation.source)):
+            for number in self._naming[named]:
+                earlier = [at for at in self._naming[meant] if at < number]
+                if earlier and (self._refers_back(number) or self._speaks_of(number, relation)):
+                    pairs[number] = {max(earlier), number}
+        return next((pairs[number] for number in self._best(set(pairs), relation, cited)), set())
+
+    def _refers_back(self, sentence: int) -> bool:
+        return not PRONOUNS.isdisjoint(self._passage.words_of(sentence))
+
+    def _speaks_of(self, sentence: int, relation: FoundRelation) -> bool:
+        wanted = keywords(relation.type)
+        # Stemming is slow, and a stem keeps its word's first letters.
+        starts = tuple(keyword[:3] for keyword in wanted)
+        return any(word.startswith(starts) and stem(word) in wanted for word in self._passage.words_of(sentence))
+
+
+def _closest(first: set[int], second: set[int]) -> set[int]:
+    pairs = [(abs(one - other), one, other) for one in first for other in second]
+    return set(min(pairs)[1:]) if pairs else set()

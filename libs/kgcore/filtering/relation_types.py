@@ -1,0 +1,114 @@
+"""Matches a model's relation type to the domain's, in three tiers: exact, by whole words, by stems.
+
+A match may only drop words that leave the statement true. So the domain's type must be the head of the model's
+("close_friend_of" is "friend_of", "parent_company_of" is not "parent_of"), and the two must agree in negation, time,
+voice and preposition. Where two types fit equally well, none is chosen.
+"""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import snowballstemmer
+
+from kgcore.domains.model import Domain
+from kgcore.folding import fold
+from kgcore.resolution.edge_types import edge_types, snake_case
+from kgcore.resolution.vocabulary import ARTICLES, CONJUNCTIONS, PREPOSITIONS, word_set
+
+_AUXILIARIES = word_set("is are was were be been being")
+_HAVING = word_set("has have had")
+_MEANING_CHANGERS = word_set(
+    """not no non never without un anti against cannot nearly almost rarely hardly barely falsely wrongly
+    former formerly ex previous previously past once late retired future later next prior originally
+    may might could would will possibly possible potential potentially alleged allegedly reportedly supposedly
+    suspected rumored rumoured claimed proposed planned intended attempted failed denied denies refused rejected
+    stopped ceased quit left lost false fake prospective unlikely
+    step half grand great god foster adoptive adopted vice deputy assistant acting honorary sub
+    не нет бывший nicht kein ehemals"""
+)
+_SAME_PLACE = dict.fromkeys(("at", "on", "within", "inside"), "in")
+_IRREGULAR_PARTICIPLES = word_set("born built made held led written known taught sold bought found given taken run")
+
+
+class _Shape(NamedTuple):
+    words: tuple[str, ...]
+    stems: tuple[str, ...]
+    changers: frozenset[str]
+    preposition: str
+    # A preposition in the middle, as in "wants_to_buy" or "place_of_birth".
+    compound: bool
+    having: bool
+    participle: bool
+    passive: bool
+
+
+@lru_cache(maxsize=4096)
+def match_type(domain: Domain, name: str, *, loosely: bool = True) -> str | None:
+    """`name` and the result are snake_case."""
+    types = edge_types(domain)
+    exact = {fold(known): known for known in types}
+    aliases = {fold(snake_case(alias)): snake_case(target) for alias, target in domain.type_aliases.items()}
+    if found := exact.get(fold(name)) or exact.get(fold(aliases.get(fold(name), ""))):
+        return found
+    given = _shape(name)
+    if not loosely or not given.words:
+        return None
+    shapes = {known: shape for known in types if (shape := _shape(known)).words and _same_sense(given, shape)}
+    by_words = [known for known, shape in shapes.items() if _heads(shape.words, given.words, given.compound)]
+    by_stems = [known for known, shape in shapes.items() if _heads(shape.stems, given.stems, given.compound)]
+    for tier in (by_words, by_stems):
+        if tier:
+            fullest = max(len(shapes[known].words) for known in tier)
+            best = [known for known in tier if len(shapes[known].words) == fullest]
+            return best[0] if len(best) == 1 else None
+    return None
+
+
+@lru_cache(maxsize=4096)
+def keywords(name: str) -> frozenset[str]:
+    """The stems by which a sentence may be seen to speak of this relation."""
+    return frozenset(stem(word) for word in _shape(name).words if len(word) > 2)
+
+
+@lru_cache(maxsize=1 << 14)
+def stem(word: str) -> str:
+    # A stemmer holds state, so threads cannot share one.
+    return str(snowballstemmer.stemmer("english").stemWord(word))
+
+
+def _heads(known: tuple[str, ...], given: tuple[str, ...], compound: bool) -> bool:
+    return sorted(known) == sorted(given) or (not compound and given[-len(known) :] == known)
+
+
+def _same_sense(given: _Shape, known: _Shape) -> bool:
+    if (given.changers, given.passive) != (known.changers, known.passive):
+        return False
+    if given.preposition == known.preposition:
+        return given.having == known.having or not given.preposition
+    if not given.preposition:
+        # "interacts" is "interacts_with", but "has_member" is not "member_of", nor "uses" "used_in".
+        return not given.having and (given.participle or not known.participle)
+    if not known.preposition:
+        # "supplies_to" is "supplies", but "father_of" is not "father", nor "founded_in" "founded".
+        return given.preposition in ("to", "with") and not given.participle and not known.having
+    return {given.preposition, known.preposition} == {"for", "in"} and given.stems == ("work",)
+
+
+@lru_cache(maxsize=4096)
+def _shape(name: str) -> _Shape:
+    parts = [word for word in fold(name).split("_") if word and word not in ARTICLES]
+    changers = frozenset(word for word in parts if word in _MEANING_CHANGERS)
+    content = [word for word in parts if word not in _AUXILIARIES | _HAVING | PREPOSITIONS | CONJUNCTIONS]
+    preposition = parts[-1] if parts and parts[-1] in PREPOSITIONS else ""
+    participle = bool(content) and (content[-1].endswith("ed") or content[-1] in _IRREGULAR_PARTICIPLES)
+    return _Shape(
+        words=tuple(content),
+        # An employer and an employee share a stem, and stand at opposite ends of it.
+        stems=tuple(word if word.endswith(("er", "or", "ee")) else stem(word) for word in content),
+        changers=changers,
+        preposition=_SAME_PLACE.get(preposition, preposition),
+        compound=not PREPOSITIONS.isdisjoint(parts[:-1]),
+        having=not _HAVING.isdisjoint(parts) and not participle,
+        participle=participle,
+        passive="by" in parts or (participle and not preposition and parts[0] in _AUXILIARIES),
+    )

@@ -1,0 +1,120 @@
+"""The filter after pass 2: each relation's type, direction and evidence, then the limits."""
+
+from collections.abc import Iterable
+from functools import lru_cache
+
+from msgspec.structs import replace
+
+from kgcore.domains.families import family_of
+from kgcore.domains.model import Domain
+from kgcore.filtering.caps import over_the_caps
+from kgcore.filtering.grounding import references
+from kgcore.filtering.passage import passage_of
+from kgcore.filtering.relation_evidence import RelationEvidence
+from kgcore.filtering.relation_types import match_type
+from kgcore.model.findings import Findings, FoundRelation
+from kgcore.model.run import Manifest
+from kgcore.resolution.edge_types import edge_types, snake_case
+from kgcore.resolution.ledger import Ledger, statement
+from kgcore.resolution.merging import joined
+
+
+def filter_relations(manifest: Manifest, findings: Findings) -> Findings:
+    """Every relation that remains joins two different entities, has a snake_case type and cites a sentence."""
+    return _RelationFilter(manifest, findings).run() if findings.relations else findings
+
+
+class _RelationFilter:
+    def __init__(self, manifest: Manifest, findings: Findings) -> None:
+        self.domain, self.rules, self.findings = manifest.domain, manifest.rules, findings
+        self.names = {index: entity.name for index, entity in enumerate(findings.entities)}
+        self.families = [family_of(self.domain, entity.type) for entity in findings.entities]
+        self.evidence = RelationEvidence(manifest, findings.entities, passage_of(findings.group))
+        self.ledger = Ledger("pass2")
+
+    def run(self) -> Findings:
+        relations = list(self.findings.relations)
+        for step in (self._joining_two, self._typed, self._directed, self._supported):
+            relations = [result for relation in relations if (result := step(relation))]
+        relations = self._distinct(relations)
+        capped = over_the_caps(relations, len(self.names), self.rules, self.evidence.names_both_ends)
+        for at, cap in capped.items():
+            self._drop(relations[at], cap)
+        kept = tuple(relation for at, relation in enumerate(relations) if at not in capped)
+        return replace(self.findings, relations=kept, notes=(*self.findings.notes, *self.ledger.notes))
+
+    def _joining_two(self, relation: FoundRelation) -> FoundRelation | None:
+        if relation.source not in self.names or relation.target not in self.names:
+            self._drop(relation, "unknown_endpoint")
+        elif relation.source == relation.target:
+            self._drop(relation, "self_loop")
+        else:
+            return relation
+        return None
+
+    def _typed(self, relation: FoundRelation) -> FoundRelation | None:
+        name = snake_case(relation.type)
+        matched = match_type(self.domain, name, loosely=self.rules.evidence != "off")
+        if chosen := matched or snake_case(self.domain.default_relation_type or ""):
+            if chosen != name:
+                self._repair(relation, "type_matched" if matched else "type_defaulted", f"Now {chosen}.")
+            return replace(relation, type=chosen)
+        if not name or (self.rules.edge_constraints == "strict" and self.domain.edge_types):
+            self._drop(relation, "unknown_relation_type")
+            return None
+        return replace(relation, type=name)
+
+    def _directed(self, relation: FoundRelation) -> FoundRelation | None:
+        source, target = self.families[relation.source], self.families[relation.target]
+        if self.rules.edge_constraints == "off" or _fits(self.domain, source, relation.type, target):
+            return relation
+        if _fits(self.domain, target, relation.type, source) and not self.evidence.states_in_order(relation):
+            self._repair(relation, "direction_corrected", "Source and target are swapped.")
+            return replace(relation, source=relation.target, target=relation.source)
+        if self.rules.edge_constraints == "strict":
+            self._drop(relation, "endpoint_types", f"The domain has no {relation.type} from {source} to {target}.")
+            return None
+        return relation
+
+    def _supported(self, relation: FoundRelation) -> FoundRelation | None:
+        sentences = self.evidence.support(relation)
+        if not sentences:
+            self._drop(relation, "no_evidence")
+            return None
+        if relation.sentences and not sentences <= set(relation.sentences):
+            self._repair(relation, "reference_moved", f"Now cites {references(sentences)}.")
+        return replace(relation, sentences=tuple(sorted(sentences)))
+
+    def _distinct(self, relations: Iterable[FoundRelation]) -> list[FoundRelation]:
+        distinct: dict[tuple[int, int, str], FoundRelation] = {}
+        for relation in relations:
+            key = (relation.source, relation.target, relation.type)
+            if first := distinct.get(key):
+                self.ledger.merged("relation", "duplicate_relation", self._subject(relation), relation.line)
+                relation = replace(
+                    first,
+                    description=joined((first.description, relation.description)),
+                    confidence=max(first.confidence, relation.confidence),
+                    sentences=tuple(sorted({*first.sentences, *relation.sentences})),
+                )
+            distinct[key] = relation
+        return list(distinct.values())
+
+    def _drop(self, relation: FoundRelation, reason: str, detail: str = "") -> None:
+        self.ledger.dropped("relation", reason, self._subject(relation), relation.line, detail)
+
+    def _repair(self, relation: FoundRelation, reason: str, detail: str) -> None:
+        self.ledger.repaired("relation", reason, self._subject(relation), relation.line, detail)
+
+    def _subject(self, relation: FoundRelation) -> str:
+        return statement(self.names.get(relation.source, "?"), relation.type, self.names.get(relation.target, "?"))
+
+
+@lru_cache(maxsize=4096)
+def _fits(domain: Domain, source: str, type_name: str, target: str) -> bool:
+    """`source` and `target` are families, so a Company may stand wherever an Organization may."""
+    edge = edge_types(domain).get(type_name)
+    return edge is None or all(
+        not allowed or any(family_of(domain, name) == family for name in allowed)
+        for family, allowed in ((source, edge.source_types), (target, edge.target_types))
+    )

@@ -1,0 +1,47 @@
+"""Sets of mentions that are one entity, joined under the veto."""
+
+from collections.abc import Iterable, Sequence
+
+from kgcore.model.record import Mention
+from kgcore.resolution.ledger import Ledger
+from kgcore.resolution.names import conflicting
+
+
+class Clusters:
+    """Mentions are known by their index, and a cluster by the index of its root."""
+
+    def __init__(self, mentions: Sequence[Mention], ledger: Ledger) -> None:
+        self.mentions = mentions
+        self._ledger = ledger
+        self._roots = list(range(len(mentions)))
+        self._members = {index: [index] for index in self._roots}
+
+    def root(self, index: int) -> int:
+        return self._roots[index]
+
+    def roots(self, indices: Iterable[int]) -> set[int]:
+        return {self._roots[index] for index in indices}
+
+    def members(self, index: int) -> list[int]:
+        return self._members[self._roots[index]]
+
+    def all(self) -> list[list[int]]:
+        return sorted(map(sorted, self._members.values()))
+
+    def vetoed(self, first: int, second: int) -> bool:
+        """Every name of one is held against every name of the other, so that no third name can bridge a conflict."""
+        return any(
+            conflicting(self.mentions[mine].name, self.mentions[theirs].name)
+            for mine in self.members(first)
+            for theirs in self.members(second)
+        )
+
+    def join(self, index: int, other: int, reason: str, *, despite_veto: bool = False) -> None:
+        if self.root(index) == self.root(other) or (not despite_veto and self.vetoed(index, other)):
+            return
+        smaller, larger = sorted((self.root(index), self.root(other)), key=lambda root: len(self._members[root]))
+        for member in self._members[smaller]:
+            self._roots[member] = larger
+        self._members[larger] += self._members.pop(smaller)
+        mention = self.mentions[index]
+        self._ledger.merged("entity", reason, mention.name, mention.line, f"The same as {self.mentions[other].name}.")

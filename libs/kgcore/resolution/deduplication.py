@@ -1,0 +1,107 @@
+"""Decides which of a document's mentions are one entity. The surest rules run first, and every one yields to doubt."""
+
+from collections.abc import Sequence, Set
+
+from kgcore.domains.model import PERSON
+from kgcore.model.record import Mention
+from kgcore.model.run import Manifest
+from kgcore.resolution import people
+from kgcore.resolution.clusters import Clusters
+from kgcore.resolution.ledger import Ledger
+from kgcore.resolution.names import agreeing, descriptive, plain
+from kgcore.resolution.short_names import join_legal_forms, join_people
+from kgcore.resolution.similar import Embed, join_similar
+from kgcore.resolution.stated import Key, name_key
+from kgcore.resolution.vocabulary import PREPOSITIONS
+from kgcore.resolution.words import holds, words
+
+
+def deduplicate(
+    manifest: Manifest,
+    text: str,
+    mentions: Sequence[Mention],
+    stated: Set[frozenset[Key]],
+    embed: Embed,
+    ledger: Ledger,
+) -> list[list[int]]:
+    """The indices of each entity's mentions, in order of first appearance."""
+    clusters, titles = Clusters(mentions, ledger), people.titles_of(manifest.domain)
+    named = _join_same_names(clusters)
+    _join_stated(clusters, stated)
+    ambiguous = join_legal_forms(clusters)
+    short = {
+        index
+        for index, mention in enumerate(mentions)
+        if mention.family == PERSON and people.bare(people.parse(mention.name, titles))
+    }
+    _join_aliases(clusters, named, ambiguous | short, titles)
+    if manifest.rules.semantic_threshold is not None:
+        join_similar(clusters, manifest.rules.semantic_threshold, embed)
+    ambiguous |= join_people(clusters, titles, text)
+    _join_aliases(clusters, named, ambiguous, titles)
+    return clusters.all()
+
+
+def _join_same_names(clusters: Clusters) -> dict[tuple[str, str], int]:
+    """Returns the first mention of each plain name and family."""
+    named: dict[tuple[str, str], int] = {}
+    for index, mention in enumerate(clusters.mentions):
+        clusters.join(index, named.setdefault((plain(mention.name), mention.family), index), "same_name")
+    return named
+
+
+def _join_stated(clusters: Clusters, stated: Set[frozenset[Key]]) -> None:
+    named: dict[Key, list[int]] = {}
+    for index, mention in enumerate(clusters.mentions):
+        named.setdefault(name_key(mention.name), []).append(index)
+    meanings: dict[Key, set[Key]] = {}
+    for one, other in stated:
+        meanings.setdefault(one, set()).add(other)
+        meanings.setdefault(other, set()).add(one)
+    for short, long in sorted(sorted(pair, key=lambda key: (len("".join(key)), key)) for pair in stated):
+        # One abbreviation may be given to two things in turn.
+        if sum(len("".join(other)) >= len("".join(short)) for other in meanings[short]) > 1:
+            continue
+        for first in named.get(short, ()):
+            for second in named.get(long, ()):
+                if clusters.mentions[first].family == clusters.mentions[second].family:
+                    clusters.join(first, second, "stated_alias", despite_veto=True)
+
+
+def _join_aliases(
+    clusters: Clusters, named: dict[tuple[str, str], int], skipped: Set[int], titles: frozenset[str]
+) -> None:
+    """Joins an entity to the one other that the model gave its name to. A shared alias alone joins nothing."""
+    mentions = clusters.mentions
+    owners: dict[int, list[int]] = {}
+    targets: dict[int, list[int]] = {}
+    for owner, mention in enumerate(mentions):
+        for alias in mention.aliases:
+            index = named.get((plain(alias), mention.family))
+            if index is not None and clusters.root(index) != clusters.root(owner) and not descriptive(alias, titles):
+                owners.setdefault(index, []).append(owner)
+                targets.setdefault(owner, []).append(index)
+    # A short name that was given two long ones as aliases is as ambiguous as one that two long ones were given.
+    doubtful = set(skipped) | {
+        owner
+        for owner, indices in targets.items()
+        if len(clusters.roots(at for at in indices if _abbreviates(mentions[owner].name, mentions[at].name))) > 1
+    }
+    for index, claimants in sorted(owners.items(), key=lambda item: -len(mentions[item[0]].name)):
+        owner = claimants[0]
+        if (
+            len(clusters.roots(claimants) - {clusters.root(index)}) == 1
+            and doubtful.isdisjoint((index, owner))
+            and not _named_after(mentions[index], mentions[owner])
+        ):
+            clusters.join(index, owner, "alias")
+
+
+def _abbreviates(short: str, long: str) -> bool:
+    return len(short) < len(long) and (holds(words(long), words(short)) or agreeing(short, long))
+
+
+def _named_after(first: Mention, second: Mention) -> bool:
+    """The Battle of Moscow and the University of Bergen are not what they are named after."""
+    short, long = sorted((name_key(first.name), name_key(second.name)), key=len)
+    return any(holds(long, (preposition, *short)) for preposition in PREPOSITIONS.intersection(long))

@@ -1,0 +1,70 @@
+"""Turns a document's aggregated facts into its final mentions and claims."""
+
+from collections.abc import Iterator, Mapping
+
+from msgspec.structs import replace
+
+from kgcore.domains.model import Domain
+from kgcore.model.record import Assessment, Claim, Facts, Mention
+from kgcore.model.run import Manifest
+from kgcore.resolution.assessment import assess
+from kgcore.resolution.deduplication import deduplicate
+from kgcore.resolution.edge_types import canonical_inverses, symmetric_types
+from kgcore.resolution.ledger import Ledger
+from kgcore.resolution.merging import claim_subject, merge_claims
+from kgcore.resolution.naming import Naming
+from kgcore.resolution.people import titles_of
+from kgcore.resolution.retyping import normalised_type, structural
+from kgcore.resolution.similar import Embed
+from kgcore.resolution.stated import stated_pairs
+
+
+def finalize(manifest: Manifest, text: str, facts: Facts, embed: Embed) -> tuple[Facts, Assessment]:
+    """`embed` returns a unit row for each text, or a zero row where it failed. It is called at most once."""
+    ledger = Ledger("finalizer")
+    kept = dict(_content(manifest, facts, ledger))
+    indices, mentions = list(kept), list(kept.values())
+    stated = stated_pairs(text, mentions)
+    clusters = deduplicate(manifest, text, mentions, stated, embed, ledger)
+    naming = Naming(mentions, titles_of(manifest.domain), stated, ledger)
+    entities = [naming.entity([mentions[at] for at in members]) for members in clusters]
+    places = {indices[at]: place for place, members in enumerate(clusters) for at in members}
+    claims = merge_claims(_canonical_claims(manifest.domain, facts, places, ledger), entities, ledger)
+    final = replace(
+        facts,
+        mentions=tuple(replace(entity, line="") for entity in entities),
+        claims=tuple(replace(claim, line="") for claim in claims),
+        notes=(*facts.notes, *ledger.notes),
+    )
+    return final, assess(manifest, text, final)
+
+
+def _content(manifest: Manifest, facts: Facts, ledger: Ledger) -> Iterator[tuple[int, Mention]]:
+    """Types are normalised before deduplication, so that a corrected mention can still join its kind."""
+    # The built-in model's descriptions are sentences of the text, which define nothing.
+    retyping = manifest.strategy != "guided" and any(node.keywords for node in manifest.domain.node_types)
+    for index, mention in enumerate(facts.mentions):
+        if manifest.rules.filter_structural and structural(mention, manifest.domain):
+            ledger.dropped("entity", "structural", mention.name, mention.line)
+        elif retyping and (node := normalised_type(mention, manifest.domain)):
+            detail = f"{mention.type} is now {node.name}."
+            ledger.repaired("entity", "type_normalised", mention.name, mention.line, detail)
+            yield index, replace(mention, type=node.name, family=node.family)
+        else:
+            yield index, mention
+
+
+def _canonical_claims(domain: Domain, facts: Facts, places: Mapping[int, int], ledger: Ledger) -> Iterator[Claim]:
+    inverses, symmetric = canonical_inverses(domain), symmetric_types(domain)
+    for claim in facts.claims:
+        source, target = places.get(claim.source), places.get(claim.target)
+        if source is None or target is None:
+            ledger.dropped("relation", "endpoint_dropped", claim_subject(claim, facts.mentions), claim.line)
+        elif source == target:
+            ledger.dropped("relation", "self_loop", claim_subject(claim, facts.mentions), claim.line)
+        elif inverse := inverses.get(claim.type):
+            subject = claim_subject(claim, facts.mentions)
+            ledger.repaired("relation", "inverse_relation", subject, claim.line, f"Stored the other way as {inverse}.")
+            yield replace(claim, source=target, target=source, type=inverse)
+        else:
+            yield replace(claim, source=source, target=target, symmetric=claim.type in symmetric)

@@ -1,0 +1,74 @@
+"""Two rules about types that need the whole document's view: structure is dropped, and vague types made specific."""
+
+import re
+from collections.abc import Iterator
+from itertools import takewhile
+
+from kgcore.domains.families import type_key
+from kgcore.domains.model import ORGANIZATION, PERSON, PLACE, TIME, Domain, NodeType
+from kgcore.folding import fold_text
+from kgcore.model.record import Mention
+from kgcore.resolution.vocabulary import ARTICLES, CLAUSE_WORDS, CONJUNCTIONS, PREPOSITIONS, word_set
+from kgcore.resolution.words import words
+
+_PART = "chapter|section|part|book|volume|page|appendix|figure|table|paragraph|footnote|глава|kapitel"
+_NUMBER = r"[\d.]+|[ivxlc]+|[a-z]|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve"
+_PART_OF_DOCUMENT = re.compile(rf"(?:{_PART}) (?:{_NUMBER})|table of contents|第.{{1,4}}[章节]")
+_VAGUE_TYPES = word_set("entity thing item other misc miscellaneous unknown")
+_PHRASE_ENDS = PREPOSITIONS | CLAUSE_WORDS | CONJUNCTIONS | word_set("named called known located based used")
+
+
+def structural(mention: Mention, domain: Domain) -> bool:
+    """Whether it is a part of the document, not a thing that the document is about. The law "Section 230" is not."""
+    declared = _declared(mention, domain)
+    if declared and (declared.structural or not declared.generic):
+        return declared.structural
+    vague = declared or mention.family in ("other", "concept", "work") or re.fullmatch(_PART, type_key(mention.type))
+    return bool(vague and _PART_OF_DOCUMENT.fullmatch(fold_text(mention.name)))
+
+
+def normalised_type(mention: Mention, domain: Domain) -> NodeType | None:
+    """The one specific type that the description defines a vaguely typed entity to be."""
+    declared = _declared(mention, domain)
+    if declared and not declared.generic:
+        return None
+    opening = _opening(mention)
+    phrase = tuple(takewhile(lambda word: word not in _PHRASE_ENDS, opening))
+    found = [
+        node
+        for node in domain.node_types
+        if not node.generic and any(_defines(keyword, phrase, opening) for keyword in keyword_words(node))
+    ]
+    if len(found) != 1:
+        return None
+    settled = mention.family in (PERSON, ORGANIZATION, PLACE, TIME) and type_key(mention.type) not in _VAGUE_TYPES
+    return None if settled and found[0].family != mention.family else found[0]
+
+
+def keyword_words(node: NodeType) -> Iterator[tuple[str, ...]]:
+    return (parts for keyword in node.keywords if (parts := _without_article(words(keyword))))
+
+
+def _declared(mention: Mention, domain: Domain) -> NodeType | None:
+    key = type_key(mention.type)
+    return next((node for node in domain.node_types if type_key(node.name) == key), None)
+
+
+def _opening(mention: Mention) -> tuple[str, ...]:
+    """The description's first clause, without "X is a". Empty if it says what X does rather than what X is."""
+    rest = mention.description.removeprefix(mention.name)
+    parts = words(re.split(r"[.;,:(]", rest)[0])
+    if rest == mention.description:
+        return _without_article(parts)
+    return _without_article(parts[1:]) if parts[:1] in (("is",), ("was",), ("are",), ("were",)) else ()
+
+
+def _defines(keyword: tuple[str, ...], phrase: tuple[str, ...], opening: tuple[str, ...]) -> bool:
+    """A city is defined by "a coastal city in Norway", not by "a city planner" or "a plan for the city"."""
+    if keyword[-1] in _PHRASE_ENDS:
+        return opening[: len(keyword)] == keyword
+    return phrase[-len(keyword) :] == keyword and len(phrase) <= 5 and ARTICLES.isdisjoint(phrase)
+
+
+def _without_article(parts: tuple[str, ...]) -> tuple[str, ...]:
+    return parts[1:] if parts and parts[0] in ARTICLES else parts
