@@ -1,0 +1,1 @@
+"""The `guided` strategy: a tagger finds the entities, and a judge rules on proposed relations."""

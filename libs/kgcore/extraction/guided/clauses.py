@@ -1,0 +1,196 @@
+"""Just enough grammar to tell whom a word is about, without a parser.
+
+The judge is swayed by any two names near the right verb. These rules keep it from being asked about a neighbour.
+"""
+
+from collections.abc import Iterator, Sequence
+
+from kgcore.domains.model import PLACE, TIME
+from kgcore.extraction.guided import english
+from kgcore.extraction.guided.items import Item
+
+_NOTHING = Item("", "")
+_BREAKS = english.SUBORDINATORS | english.words("; : | that")
+_CLAUSE_OPENERS = _BREAKS | english.words(', and after before until since as " - so then')
+_NOUN_PHRASE_WORDS = english.DETERMINERS | english.words("'s ' \" first most best only - /")
+
+
+class Clauses:
+    """Positions index the items. What is in brackets is skipped unless a walk starts inside them."""
+
+    def __init__(self, items: Sequence[Item]) -> None:
+        self.items = items
+        self._opening: dict[int, int] = {}
+        opened = []
+        for position, item in enumerate(items):
+            if item.word in ("(", "["):
+                opened.append(position)
+            elif item.word in (")", "]") and opened:
+                self._opening[position] = opened.pop()
+        self._closing = {start: end for end, start in self._opening.items()}
+        self.mentions = [position for position, item in enumerate(items) if item.is_mention]
+        self._lists = self._find_lists()
+        self._subjects: dict[int, int | None] = {}
+        self.first_subject: int | None = None
+        self._find_subjects()
+
+    def at(self, position: int | None) -> Item:
+        return self.items[position] if position is not None and 0 <= position < len(self.items) else _NOTHING
+
+    def after(self, position: int) -> Iterator[int]:
+        position += 1
+        while position < len(self.items):
+            if position in self._closing:
+                position = self._closing[position]
+            else:
+                yield position
+            position += 1
+
+    def before(self, position: int) -> Iterator[int]:
+        position -= 1
+        while position >= 0:
+            if position in self._opening:
+                position = self._opening[position]
+            else:
+                yield position
+            position -= 1
+
+    def next(self, position: int) -> int:
+        return next((at for at in self.after(position) if self.items[at].word != '"'), len(self.items))
+
+    def previous(self, position: int) -> int:
+        return next((at for at in self.before(position) if self.items[at].word != '"'), -1)
+
+    def is_verb(self, position: int) -> bool:
+        word, before = self.at(position).word, self.at(self.previous(position))
+        if word in english.AUXILIARIES:
+            return True
+        if not self.at(position).is_content or before.word in (english.DETERMINERS - {"that", "this"}) | {"'s"}:
+            return False
+        if english.is_past(word) or english.is_present(word):
+            return True
+        after_subject = (before.is_mention and not before.is_nationality and before.family != TIME) or (
+            before.word in english.SUBJECT_PRONOUNS | english.MODALS | {"who", "which"}
+        )
+        if word in english.VERBS:
+            return after_subject or before.word == "to"
+        following = self.at(self.next(position))
+        return after_subject and word.endswith("s") and not word.endswith("ss") and not self._ends_subject(following)
+
+    def _ends_subject(self, item: Item) -> bool:
+        return item.word in english.AUXILIARIES | {",", ".", "of", ""} and not item.is_mention
+
+    def in_noun_phrase(self, position: int) -> bool:
+        item = self.at(position)
+        plain = item.is_content and not self.is_verb(position)
+        return plain or item.is_mention or item.word in _NOUN_PHRASE_WORDS
+
+    def listed_with(self, position: int) -> list[int]:
+        """The mention and the others of its list: "A, B and C"."""
+        return self._lists.get(position, [position])
+
+    def is_modifier(self, position: int) -> bool:
+        """Whether the mention only qualifies what follows: "Kelp's lawyer", "Danish", "Kelp founder Mira Oss"."""
+        following = self.next(position)
+        if self.at(following).word == "'s" or self.at(position).text.endswith("'s"):
+            return True
+        if self.at(position).is_nationality:
+            return self.in_noun_phrase(following)
+        while self.at(following).is_content and not self.is_verb(following):
+            following = self.next(following)
+        return self.at(following).is_mention and self.at(position).family != TIME
+
+    def subject_at(self, position: int) -> int | None:
+        """The mention that is the subject of the clause around this position, if a mention is."""
+        while position >= 0 and position not in self._subjects:
+            position -= 1
+        return self._subjects.get(position)
+
+    def _find_lists(self) -> dict[int, list[int]]:
+        lists: dict[int, list[int]] = {}
+        for first in self.mentions:
+            members, closed = [first], False
+            while first not in lists and not closed and (step := self._next_in_list(members[-1])):
+                members.append(step[0])
+                closed = step[1]
+            # "Bergen, Vestland, Norway" is an address, not a list.
+            if closed or (len(members) > 2 and self.items[first].family != PLACE):
+                lists.update(dict.fromkeys(members, members))
+        return lists
+
+    def _next_in_list(self, member: int) -> tuple[int, bool] | None:
+        """The next member, and whether it is the last."""
+        position, between = self.next(member), []
+        while self.at(position).word in english.CONJUNCTIONS | english.ARTICLES | {","}:
+            between.append(self.items[position].word)
+            position = self.next(position)
+        last = not english.CONJUNCTIONS.isdisjoint(between)
+        if not self.at(position).is_mention or not (last or "," in between) or self.at(position).named_in is not None:
+            return None
+        families = {self.items[member].family, self.items[position].family}
+        if len(families) > 1 and (TIME in families or (not last and PLACE in families)):
+            return None
+        # In "Zed bought Abel and Abel grew", the second name starts a clause.
+        verb_before = any(self.is_verb(at) for at in self.before(member))
+        finite = self.at(self.next(position)).word in english.AUXILIARIES or self.is_verb(self.next(position))
+        return None if last and verb_before and finite else (position, last)
+
+    def _find_subjects(self) -> None:
+        subject: int | None = None
+        found = copular = False
+        for position in self.after(-1):
+            item, before = self.items[position], self.previous(position)
+            opens = before < 0 or self.at(before).word in _CLAUSE_OPENERS or self.at(before).family == TIME
+            if item.word in english.RELATIVES and not self._starts_clause(self.next(position), first=False):
+                subject = self._antecedent(position, subject if copular else None)
+            elif opens and not self._continues_list(position) and (head := self._starts_clause(position, not found)):
+                subject = head[0]
+                self.first_subject = self.first_subject if found else subject
+                found = True
+            elif item.word in (";", "|"):
+                subject = None
+            if self.is_verb(position):
+                copular = item.word in english.COPULAS
+            self._subjects[position] = subject
+
+    def _continues_list(self, position: int) -> bool:
+        return self.listed_with(position)[0] < position
+
+    def _antecedent(self, relative: int, otherwise: int | None) -> int | None:
+        before = self.previous(relative)
+        before = self.previous(before) if self.at(before).word == "," else before
+        if self.items[relative].word in ("whom", "whose"):
+            return None
+        return before if self.at(before).is_mention and self.at(before).family != TIME else otherwise
+
+    def _starts_clause(self, position: int, first: bool) -> tuple[int | None] | None:
+        """If a subject starts here: its mention, or None where it is a common noun or an unresolved pronoun."""
+        if self.at(position).word in english.SUBJECT_PRONOUNS | {"there"}:
+            return (None,)
+        if self.at(position).word.endswith("ing") or english.is_adverb(self.at(position).word):
+            return None
+        head, end = None, position
+        while self.in_noun_phrase(end):
+            head, end = end, self.next(self.listed_with(end)[-1])
+        if head is None or self.items[head].family == TIME or self.at(position).family == TIME:
+            return None
+        while english.is_adverb(self.at(end).word):
+            end = self.next(end)
+        if not (self.is_verb(end) or (first and self._is_subject_without_verb(position, head))):
+            return None
+        # After a comma, "a firm based in Oslo" describes what went before.
+        if not first and self.at(end).word not in english.AUXILIARIES and not self.items[head].is_mention:
+            return None if self.at(self.previous(position)).word == "," else (None,)
+        if self.items[head].is_mention:
+            return (head,)
+        named = self.next(end) if self.at(end).word == "," else None
+        return (named if self.at(named).is_mention and not self._has_fronted_phrase(head) else None,)
+
+    def _is_subject_without_verb(self, start: int, head: int) -> bool:
+        """The first noun phrase is the subject, unless it continues an address or is a lone opening word."""
+        address = self.at(self.previous(self.previous(start))).family == self.items[head].family == PLACE
+        return not address and (self.items[head].is_mention or head > start)
+
+    def _has_fronted_phrase(self, head: int) -> bool:
+        """Tells "Last year, Mira left" from "Her son, Jon, left"."""
+        return not any(self.at(at).word in english.POSSESSIVES | {"'s"} for at in self.before(head))

@@ -1,0 +1,73 @@
+"""Whether a text is in a language other than English, which is all that the built-in model reads."""
+
+import re
+import threading
+
+from kgcore.errors import Problem
+from kgcore.extraction.guided import english
+
+NOT_ENGLISH = Problem(
+    "unsupported_language",
+    "This text does not look like English, the only language that the built-in model reads. "
+    "Name a model that reads it in KGSTREAM_LLM_URL and KGSTREAM_LLM_MODEL.",
+)
+
+# English words that are common in other languages too, and so show nothing.
+_SHARED = english.words(
+    "a an am as at also by do for had her i in is me my no of on or over per so to us via was we will"
+)
+_MARKERS = (english.FUNCTION_WORDS | english.IRREGULAR_PASTS) - _SHARED - {"fell", "sang", "sat", "met", "des"}
+# Prose has about four times this share, so a text that is mostly quotation still passes.
+_MARKER_SHARE = 0.07
+# How much likelier than English, in log-probability, the best language must be. Short English scores up to about 7.
+_MARGIN, _CONFIRMED_MARGIN = 14, 5
+_SAMPLES, _SAMPLE_LENGTH = 40, 500
+_WORD = re.compile(r"[^\W\d_]+")
+_LAST_LATIN = "\u024f"
+
+_identifying = threading.Lock()
+
+
+def is_foreign(text: str) -> bool:
+    sample = _sample(text)
+    found = _WORD.findall(sample)
+    letters = "".join(found)
+    other_script = sum(letter > _LAST_LATIN and not "\u1e00" <= letter <= "\u1eff" for letter in letters)
+    # In scripts without spaces, about two letters make a word.
+    size = max(len(found), other_script / 4)
+    if sum(word in _MARKERS or english.is_present(word) for word in map(str.lower, found)) >= _MARKER_SHARE * size:
+        return False
+    if other_script > len(letters) / 2:
+        return True
+    language, margin = _identify(_running_words(sample))
+    return margin >= _MARGIN or (margin >= _CONFIRMED_MARGIN and _identify(sample)[0] == language)
+
+
+def _sample(text: str) -> str:
+    if len(text) <= _SAMPLES * _SAMPLE_LENGTH:
+        return text
+    return "\n".join(text[start : start + _SAMPLE_LENGTH] for start in range(0, len(text), len(text) // _SAMPLES))
+
+
+def _running_words(text: str) -> str:
+    """Without names, code and the items of lists, which belong to no language."""
+    kept = []
+    for stretch in re.split(r"[,;:|\n]", text):
+        parts = [part.strip(".!?\"'“”„«»()") for part in stretch.split()]
+        plain = [part for part in parts if part.isalpha() and part.islower()]
+        if len(parts) > 2 and not english.NAME_PARTICLES.issuperset(plain):
+            kept += plain
+    return " ".join(kept)
+
+
+def _identify(text: str) -> tuple[str, float]:
+    """The likeliest language, and its lead over English."""
+    if not text:
+        return "en", 0.0
+    import py3langid
+
+    with _identifying:
+        ranking = py3langid.rank(text)
+    language, best = ranking[0]
+    # "zxx" is the code for what is no language at all.
+    return language, 0.0 if language == "zxx" else float(best - dict(ranking)["en"])

@@ -1,0 +1,79 @@
+"""Pass 2: the judge's scores become a group's relations."""
+
+import math
+from collections.abc import Sequence
+
+from kgcore.extraction.guided.hypotheses import Hypothesis
+from kgcore.model.findings import FoundEntity, FoundRelation, Note
+
+# Chosen so that confidence is near the share of such relations that are right.
+_EVEN_ODDS, _SPREAD = 1.5, 1.0
+# Below this the judge plainly disagrees, and a note would only bury the ones worth reading.
+_WORTH_A_NOTE = 0.2
+
+_DOUBTS = {
+    "negated": "The sentence negates it.",
+    "hypothetical": "The sentence only supposes it.",
+    "asked": "The sentence asks it.",
+    "denied": "The sentence denies it.",
+}
+
+
+def confidence_of(log_odds: float) -> float:
+    return round(1 / (1 + math.exp((_EVEN_ODDS - log_odds) / _SPREAD)), 3)
+
+
+def doubt_notes(hypotheses: Sequence[Hypothesis], entities: Sequence[FoundEntity]) -> list[Note]:
+    """One for each pair and cue, since the direction was never judged."""
+    doubted = {}
+    for one in hypotheses:
+        if one.doubt:
+            note = _note(one, entities, one.doubt, _DOUBTS[one.doubt])
+            doubted.setdefault((frozenset((one.source, one.target)), one.sentences, one.cue), note)
+    return list(doubted.values())
+
+
+def decide(
+    hypotheses: Sequence[Hypothesis], scores: Sequence[float], entities: Sequence[FoundEntity], least: float
+) -> tuple[list[FoundRelation], list[Note]]:
+    """Best first, each hypothesis that reaches `least` stands unless a better reading of the same words does."""
+    kept: list[tuple[Hypothesis, float]] = []
+    notes = []
+    for one, score in sorted(zip(hypotheses, scores, strict=True), key=lambda pair: -pair[1]):
+        confidence = confidence_of(score)
+        rival = next((other for other, _ in kept if _excludes(other, one)), None)
+        if confidence >= least and rival is None:
+            kept.append((one, confidence))
+        elif confidence >= least and rival is not None:
+            notes.append(_note(one, entities, "better_reading", f"The judge preferred: {rival.statement}"))
+        elif confidence >= _WORTH_A_NOTE and rival is None:
+            notes.append(_note(one, entities, "low_confidence", f"Confidence {confidence:.2f} is below {least:.2f}."))
+    kept.sort(key=lambda pair: (pair[0].sentences[-1], pair[0].cue))
+    return [_relation(one, confidence) for one, confidence in kept], notes
+
+
+def _excludes(better: Hypothesis, other: Hypothesis) -> bool:
+    if better.sentences[-1] != other.sentences[-1]:
+        return False
+    same_type, same_cue = better.wording is other.wording, better.cue == other.cue
+    if (better.source, better.target) == (other.target, other.source):
+        return same_type
+    return same_cue and (better.source, better.target) == (other.source, other.target)
+
+
+def _relation(one: Hypothesis, confidence: float) -> FoundRelation:
+    return FoundRelation(
+        source=one.source,
+        target=one.target,
+        type=one.wording.edge.name,
+        confidence=confidence,
+        sentences=one.sentences,
+        line=one.statement,
+    )
+
+
+def _note(one: Hypothesis, entities: Sequence[FoundEntity], reason: str, detail: str) -> Note:
+    subject = f"{entities[one.source].name} -{one.wording.edge.name}-> {entities[one.target].name}"
+    return Note(
+        step="pass2", action="dropped", kind="relation", reason=reason, subject=subject, detail=detail, line=one.premise
+    )

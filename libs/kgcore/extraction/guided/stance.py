@@ -1,0 +1,86 @@
+"""Whether a sentence asserts a fact, or only negates, supposes, asks or denies it.
+
+The judge says yes to many of these, so they never reach it.
+"""
+
+import re
+from collections.abc import Sequence
+
+from kgcore.extraction.guided import english
+from kgcore.extraction.guided.items import Item
+
+_NEGATING = english.words("not never no neither nor none nobody nothing cannot without hardly scarcely unlike instead")
+_CONDITIONAL = english.words("if unless whether suppose supposing assuming assume imagine lest")
+_UNREAL = english.words(
+    """would could might may will 'll perhaps maybe possibly probably likely unlikely allegedly reportedly supposedly
+    purportedly apparently rumour rumours rumor rumors rumoured rumored alleged alleges allege speculated speculation
+    suspected suspects wondered wonders doubts doubted doubtful unclear hoped hopes hope wished wishes wish dreamed
+    dreamt pretended pretends almost nearly should believed believes thought thinks claimed claims"""
+)
+# These leave a fact open when "to" or a gerund follows: "plans to buy", "considered buying".
+_INTENDING = english.words(
+    """plan plans planned planning intend intends intended want wants wanted try tries tried trying attempt attempts
+    attempted aim aims aimed seek seeks sought offer offers offered propose proposes proposed expect expects expected
+    agree agrees agreed promise promises promised threatened threatens consider considers considered considering about
+    going due set scheduled bid talks asked urged invited hoping supposed said"""
+)
+_REFUSING = english.words("failed fails fail refused refuses refuse declined declines unable stopped ceased avoided")
+_DENYING = re.compile(
+    r"den(?:y|ies|ied|ying|ial)|refut(?:e|es|ed)|disput(?:es|ed)|dismiss(?:es|ed)|reject(?:s|ed)|false(?:ly)?|untrue"
+    r"|wrong(?:ly)?|mistaken(?:ly)?|incorrect(?:ly)?|erroneous(?:ly)?|myth|hoax|debunked|retracted|unfounded|baseless"
+)
+_CLAUSE_STARTS = english.words("; but whereas although though while because")
+
+
+def unasserted(items: Sequence[Item], cue: int, last: int, own_words: frozenset[str]) -> str | None:
+    """The reason, if the statement whose cue and last part are at these positions is not asserted.
+
+    `own_words` are those of the relation's wording: "denied" casts no doubt on a relation named `denied`.
+    """
+    words = ["" if item.word in own_words else item.word for item in items]
+    if _is_asked(words, last):
+        return "asked"
+    if any(_DENYING.fullmatch(word) for word in words) or _is_retracted(words[last:]):
+        return "denied"
+    start = max((at for at in range(cue) if words[at] in _CLAUSE_STARTS), default=0)
+    scope = range(start, last + 1)
+    if any(_negates(words, at) for at in scope):
+        return "negated"
+    inverted = words[0] in ("had", "were", "should")
+    if inverted or _is_conditional(words) or any(_supposes(items, words, at) for at in scope):
+        return "hypothetical"
+    return None
+
+
+def _is_asked(words: Sequence[str], last: int) -> bool:
+    ending = next((word for word in words[last:] if word in ("?", ".", "!")), "")
+    return ending == "?" or words[0] in ("did", "does", "is", "was", "has")
+
+
+def _is_retracted(rest: Sequence[str]) -> bool:
+    return re.search(r"(?:not|n't) (?:true|correct|so|the case)|never happened", " ".join(rest)) is not None
+
+
+def _is_conditional(words: Sequence[str]) -> bool:
+    text = " ".join(words)
+    return (
+        not _CONDITIONAL.isdisjoint(words)
+        or re.search(r"provided that|in case|as long as|in the event", text) is not None
+    )
+
+
+def _negates(words: Sequence[str], at: int) -> bool:
+    following = words[at + 1] if at + 1 < len(words) else ""
+    if words[at] in _NEGATING or words[at].endswith("n't"):
+        return following not in ("only", "just", ".")
+    unfinished = following == "to" or following.endswith("ing")
+    return (words[at] in _REFUSING or words[at] == "yet") and unfinished or (words[at], following) == ("rather", "than")
+
+
+def _supposes(items: Sequence[Item], words: Sequence[str], at: int) -> bool:
+    following = words[at + 1] if at + 1 < len(words) else ""
+    if words[at] in _UNREAL or words[at].endswith(("'ll", "'d")):
+        return items[at].text != "May"
+    return words[at] in _INTENDING | {"is", "was"} and (
+        following == "to" or (words[at].startswith("consider") and following.endswith("ing"))
+    )

@@ -1,0 +1,113 @@
+"""Both passes on the built-in model.
+
+What is saved is the models' raw output, keyed by their input. A change of preset therefore costs no inference.
+"""
+
+import asyncio
+import time
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from kgcore.errors import Rejected
+from kgcore.extraction.guided.entities import EntityReading
+from kgcore.extraction.guided.hypotheses import propose
+from kgcore.extraction.guided.language import NOT_ENGLISH, is_foreign
+from kgcore.extraction.guided.relations import decide, doubt_notes
+from kgcore.llm.answers import SavedAnswers, request_key
+from kgcore.llm.builtin.installing import FORMAT
+from kgcore.llm.builtin.models import NAME, BuiltinModels
+from kgcore.llm.builtin.results import Reply, Tag
+from kgcore.model.findings import Findings, Note, Usage
+from kgcore.model.run import Manifest
+from kgcore.model.text import Group
+from kgcore.reading.tokens import estimate_tokens
+from kgcore.settings import Settings
+
+# What the judge reads for each token of text, measured on encyclopedia articles.
+_JUDGED_PER_TOKEN = 6
+# A shorter sentence gives too little to tell its language by.
+_OWN_LANGUAGE_WORDS = 8
+
+
+class GuidedStrategy:
+    model = NAME
+    prompt_version = "guided-1"
+
+    def __init__(self, settings: Settings, answers: SavedAnswers) -> None:
+        self._models, self._answers = BuiltinModels(settings), answers
+
+    def check(self, text: str) -> None:
+        if is_foreign(text):
+            raise Rejected(NOT_ENGLISH.code, NOT_ENGLISH.message)
+
+    async def prepare(self) -> None:
+        await asyncio.to_thread(self._models.install)
+
+    async def find_entities(self, manifest: Manifest, group: Group) -> Findings:
+        lines, skipped = await asyncio.to_thread(_english_lines, group)
+        if not any(lines):
+            return Findings(group=group, unread=NOT_ENGLISH)
+        tags, tagging = await self._ask(manifest, self._models.tag, lines, list[list[Tag]])
+        reading = await asyncio.to_thread(EntityReading, manifest.domain, lines, tags)
+        choices, choosing = await self._ask(manifest, self._models.choose, reading.questions, list[str])
+        entities, notes = reading.entities(choices)
+        return Findings(group=group, entities=tuple(entities), notes=(*skipped, *notes), usage=tagging + choosing)
+
+    async def find_relations(self, manifest: Manifest, findings: Findings) -> Findings:
+        if len(findings.entities) < 2:
+            return findings
+        lines = [sentence.line for sentence in findings.group.sentences]
+        hypotheses = await asyncio.to_thread(propose, manifest.domain, lines, findings.entities)
+        asserted = [one for one in hypotheses if not one.doubt]
+        scores, usage = await self._ask(manifest, self._models.weigh, [one.prompt for one in asserted], list[float])
+        relations, notes = decide(asserted, scores, findings.entities, manifest.rules.judge_confidence)
+        notes = [*findings.notes, *doubt_notes(hypotheses, findings.entities), *notes]
+        return replace(findings, relations=tuple(relations), notes=tuple(notes), usage=findings.usage + usage)
+
+    async def estimate(self, manifest: Manifest, groups: Sequence[Group]) -> Usage:
+        """A group whose tags are saved counts as wholly saved."""
+        total = Usage()
+        for group in groups:
+            lines, _ = await asyncio.to_thread(_english_lines, group)
+            key = _key(self._models.tag, lines)
+            if await self._answers.get(manifest.run.workspace, manifest.run.document, key) is not None:
+                total += Usage(saved_calls=2)
+            elif any(lines):
+                total += Usage(calls=2, prompt_tokens=estimate_tokens(" ".join(lines)) * (1 + _JUDGED_PER_TOKEN))
+        return total
+
+    async def _ask(
+        self, manifest: Manifest, run: Callable[[Sequence[str]], Reply[Any]], inputs: Sequence[str], shape: Any
+    ) -> tuple[Any, Usage]:
+        """One call is one model's reading of all that one group asks of it."""
+        if not inputs:
+            return [], Usage()
+        where = (manifest.run.workspace, manifest.run.document, _key(run, inputs))
+        if (saved := await self._answers.get(*where)) is not None:
+            return msgspec.json.decode(saved, type=shape), Usage(saved_calls=1)
+        started = time.monotonic()
+        reply = await asyncio.to_thread(run, inputs)
+        usage = Usage(calls=1, prompt_tokens=reply.tokens, latency_seconds=time.monotonic() - started)
+        await self._answers.put(*where, msgspec.json.encode(reply.values))
+        return reply.values, usage
+
+
+def _key(run: Callable[..., object], inputs: Sequence[str]) -> str:
+    return request_key([NAME, FORMAT, run.__name__, inputs])
+
+
+def _english_lines(group: Group) -> tuple[list[str], list[Note]]:
+    """The group's sentences with those in another language left empty, and a note for each of those."""
+    lines = [sentence.line for sentence in group.sentences]
+    if is_foreign("\n".join(lines)):
+        return [], []
+    foreign = {line for line in lines if len(line.split()) >= _OWN_LANGUAGE_WORDS and is_foreign(line)}
+    notes = [
+        Note(step="pass1", action="dropped", kind="line", reason="not_english", subject=line[:80])
+        for line in lines
+        if line in foreign
+    ]
+    return ["" if line in foreign else line for line in lines], notes

@@ -1,0 +1,107 @@
+"""Identifiers and unnamed terms: what technical, medical and legal text is about."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from kgcore.extraction.guided import english
+from kgcore.extraction.guided.kinds import Kinds
+from kgcore.extraction.guided.spots import Spot
+from kgcore.extraction.guided.tokens import Token, stems, tokenize
+
+_CODE = re.compile(
+    r"""`+(?P<quoted>[^`\s][^`]{0,58})`+
+      | (?<![\w/.@:=-])(?:CVE-\d{4}-\d+ | --[a-z][\w-]+ | [A-Za-z]\w*(?:\.\w+)*(?=\(\))
+          | [A-Za-z][A-Za-z\d]*(?:_[A-Za-z\d]+)+ | [A-Za-z][a-z]+(?:[A-Z][a-z\d]+)+)(?![\w/@=]|\.\w)""",
+    re.VERBOSE,
+)
+_VAGUE = english.words(
+    """thing way case example time number part kind type form use user people person patient reason result problem
+    issue change value level risk effect amount range variety lot set list order fact need end side place year month
+    week day hour section chapter page figure table detail information note default option feature support work name
+    purpose addition general term study data other same following rest majority role point version step"""
+)
+_QUALIFIERS = english.words(
+    """new old other same different many much several few various certain specific particular common important main
+    good bad large small simple single multiple possible available own further additional following next last previous
+    two three four five second third severe mild serious significant rare typical usual full whole entire either"""
+)
+_MAX_WORDS = 4
+_CUE_REACH = english.PREPOSITIONS | english.DETERMINERS | english.AUXILIARIES | _QUALIFIERS
+
+
+def find_code(line: str) -> list[Spot]:
+    matches = (match for match in _CODE.finditer(line) if not re.search(r"[\s=(){}<>|\"']", match["quoted"] or ""))
+    spans = (match.span("quoted") if match["quoted"] else match.span() for match in matches)
+    return [Spot(start, end, "CODE", 0.8) for start, end in spans if sum(map(str.isalpha, line[start:end])) > 1]
+
+
+def find_terms(
+    lines: Sequence[str], taken: Sequence[Sequence[Spot]], kinds: Kinds, cues: frozenset[str]
+) -> list[list[Spot]]:
+    """Noun phrases that recur, end in one of the domain's nouns, or stand beside one of its relations' cues."""
+    found = [list(_phrases(tokenize(line), spots, cues)) for line, spots in zip(lines, taken, strict=True)]
+    texts = [[line[spot.start : spot.end] for spot, _ in row] for line, row in zip(lines, found, strict=True)]
+    sentences_with = Counter(key for row in texts for key in set(map(stems, row)))
+
+    def wanted(text: str, cued: bool) -> bool:
+        compound = " " in text
+        if kinds.is_type_noun(text) or (not compound and (len(text) < 4 or _is_vague(text))):
+            return False
+        typed = compound and kinds.by_noun(text, kinds.options("TERM")) is not None
+        return cued or typed or sentences_with[stems(text)] >= (2 if compound else 3)
+
+    return [
+        [spot for (spot, cued), text in zip(row, row_texts, strict=True) if wanted(text, cued)]
+        for row, row_texts in zip(found, texts, strict=True)
+    ]
+
+
+def _is_vague(word: str) -> bool:
+    return word.lower() in _VAGUE or word.lower().removesuffix("s") in _VAGUE
+
+
+def _phrases(tokens: Sequence[Token], taken: Sequence[Spot], cues: frozenset[str]) -> Iterator[tuple[Spot, bool]]:
+    """Runs of words that may be nouns or adjectives, and whether each is an argument of a cue."""
+    nominal = [_is_nominal(tokens, position, cues) for position in range(len(tokens))]
+    named = [any(spot.start < token.end and token.start < spot.end for spot in taken) for token in tokens]
+    start, cued_until = 0, -2
+    for end in range(len(tokens) + 1):
+        if end < len(tokens) and nominal[end] and not named[end]:
+            continue
+        run = tokens[start:end]
+        beside_name = (start > 0 and named[start - 1]) or (end < len(tokens) and named[end])
+        if 0 < len(run) <= _MAX_WORDS and not beside_name and run[0].text[0].isalpha() and run[-1].text[0].isalpha():
+            between = {token.word for token in tokens[max(cued_until, 0) : start]}
+            listed = cued_until >= 0 and between <= english.CONJUNCTIONS | english.ARTICLES | {","}
+            cued = listed or _reaches_cue(tokens[:start][::-1], cues) or _reaches_cue(tokens[end:], cues)
+            cued_until = end if cued else -2
+            yield Spot(run[0].start, run[-1].end, "TERM", 0.7), cued
+        start = end + 1
+
+
+def _is_nominal(tokens: Sequence[Token], position: int, cues: frozenset[str]) -> bool:
+    token = tokens[position]
+    word, before = token.word, tokens[position - 1].word if position else ""
+    if not re.fullmatch(r"[^\W_][\w-]*", word) or word in english.FUNCTION_WORDS or word in _QUALIFIERS or "'" in word:
+        return False
+    if english.is_adverb(word) or english.is_present(word):
+        return False
+    if before in english.DETERMINERS - {"that", "this"}:
+        return True
+    if before in english.MODALS | english.SUBJECT_PRONOUNS | {"not"} or english.stem(word) in cues:
+        return False
+    verbal = word.endswith("ing") and (
+        before in english.AUXILIARIES or word[:-3] in english.VERBS or f"{word[:-3]}e" in english.VERBS
+    )
+    takes_object = position + 1 < len(tokens) and tokens[position + 1].word in english.ARTICLES | english.POSSESSIVES
+    return not (verbal or takes_object or word in english.VERBS or (english.is_past(word) and "-" not in word))
+
+
+def _reaches_cue(onward: Sequence[Token], cues: frozenset[str]) -> bool:
+    for token in onward[:4]:
+        if english.stem(token.word) in cues:
+            return True
+        if token.word not in _CUE_REACH and not english.is_adverb(token.word):
+            break
+    return False

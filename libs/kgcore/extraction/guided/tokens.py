@@ -1,0 +1,41 @@
+"""A sentence as words and punctuation."""
+
+import re
+from dataclasses import dataclass
+
+from kgcore.extraction.guided import english
+from kgcore.folding import fold
+
+_TOKEN = re.compile(
+    r"""(?:[A-Z]\.){2,}                                 # U.S.
+      | (?:e\.g|i\.e)\.
+      | ['’]s\b
+      | \w[\w\u0300-\u036f]*(?:(?:[-&]|['’](?!s\b)|\.(?=[a-z\d])|(?<=\d),(?=\d{3}))[\w\u0300-\u036f]+)*
+        (?:\+\+|(?<=[A-Z])\#)?                          # O'Neil, Node.js, 1,000, C++
+      | \S""",
+    re.VERBOSE,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Token:
+    start: int
+    end: int
+    text: str
+    word: str
+
+    @property
+    def capitalised(self) -> bool:
+        return self.text[0].isupper()
+
+    @property
+    def is_word(self) -> bool:
+        return self.text[0].isalnum() or len(self.text) > 2
+
+
+def tokenize(line: str) -> list[Token]:
+    return [Token(*match.span(), match[0], fold(match[0])) for match in _TOKEN.finditer(line)]
+
+
+def stems(text: str) -> tuple[str, ...]:
+    return tuple(english.stem(token.word) for token in tokenize(text))
