@@ -64,6 +64,8 @@ def _read_docx(archive: zipfile.ZipFile, max_bytes: int) -> Content:
         for name in dict.fromkeys(archive.namelist()):
             if name.endswith((".xml", ".rels")):
                 part = _unpack(archive, name)
+                if b"<!ENTITY" in part.replace(b"\0", b""):
+                    raise ValueError(f"{name} defines XML entities, which DOCX does not allow")
                 tags += part.count(b"<")
                 check_tags(tags)
                 markup.writestr(name, part)

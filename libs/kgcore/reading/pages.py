@@ -107,7 +107,7 @@ def _marks(line: Line, page: int) -> set[str]:
 
 def _usual_step(page: Sequence[Line]) -> float:
     steps = Counter(round(above.bottom - below.bottom) for above, below in pairwise(page))
-    return next((step for step, _ in steps.most_common() if step > 0), 0)
+    return next((step for step, count in steps.most_common() if step > 0 and count > 1), 0)
 
 
 def _keeps_hyphen(line: str, following: str, compounds: set[str]) -> bool:

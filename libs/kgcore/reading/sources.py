@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -22,6 +23,7 @@ DOCUMENT_SUFFIXES = frozenset(
 )
 # Hidden files, Word's lock files, and folders that programs fill.
 _IGNORED_PREFIXES = (".", "~$", "__MACOSX", "__pycache__", "node_modules")
+_JSON_DOCUMENT = re.compile(rb'(?:\xef\xbb\xbf)?\s*+\{(?=.*"id"\s*:)(?=.*"text"\s*:)')
 
 log = logging.getLogger(__name__)
 
@@ -50,12 +52,14 @@ def gather(
             if isinstance(data, Problem):
                 yield Refused(None if data.code == "bad_id" else id, workspace, data)
             else:
+                if path == STANDARD_INPUT:
+                    name = document_id or (f"{name}.jsonl" if _JSON_DOCUMENT.match(data) else name)
                 yield from expand(
                     Submission(
                         id=id,
                         workspace=workspace,
                         data=data,
-                        filename=id if path == STANDARD_INPUT else name,
+                        filename=name,
                         encoding=encoding,
                         options=options or Options(),
                     )

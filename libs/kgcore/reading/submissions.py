@@ -191,7 +191,9 @@ def expand(submission: Submission) -> Iterator[Submission | Refused]:
         yield submission
         return
     try:
-        text = _check_text(decode(submission.data, submission.encoding))
+        text = decode(submission.data, submission.encoding)
+        if not text or text.isspace():
+            raise Rejected("empty_file", "The file is empty.")
     except Rejected as error:
         yield Refused(submission.id, submission.workspace, error.problem)
         return

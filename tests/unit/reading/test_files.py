@@ -1,0 +1,158 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from kgcore.errors import Rejected
+from kgcore.reading.files import read_file
+from kgcore.reading.sentences import split_sentences
+from tests.support.files import make_docx, make_epub, make_html, make_pdf, make_zip
+
+
+def read(data, name="file", **options):
+    return read_file(data, name, max_bytes=1 << 20, **options)
+
+
+def lines(data, name="file"):
+    return [sentence.line for sentence in split_sentences(read(data, name).text)]
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        *[
+            ("Zoë lives\r\nin Köln.", name)
+            for name in ("utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp1252", "utf-32")
+        ],
+        ("Антон Чехов жил в Ялте и писал рассказы.", "cp1251"),
+        ("李明在北京工作。王芳住在上海。", "gb18030"),
+        ("田中さんは東京に住んでいます。", "cp932"),
+    ],
+)
+def test_text_is_the_decoded_file_unchanged(text, encoding):
+    assert read(text.encode(encoding), "a.txt").text == text
+
+
+def test_an_encoding_can_be_named_or_declared():
+    assert read("Łódź".encode("iso-8859-2"), encoding="iso-8859-2").text == "Łódź"
+    assert read('<meta charset="iso-8859-2"><p>Łódź'.encode("iso-8859-2"), "a.html").text == "Łódź"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "klingon", "base64"])
+def test_a_wrong_encoding_is_named(encoding):
+    with pytest.raises(Rejected, match=encoding):
+        read("Köln".encode("cp1252"), encoding=encoding)
+
+
+@pytest.mark.parametrize("text", ["# Kelp\n\nText.", '---\ndate: 1\ntitle: "Kelp"\n---\n# Other'])
+def test_markdown_is_unchanged_and_has_a_title(text):
+    content = read(text.encode(), "a.md")
+    assert (content.text, content.title) == (text, "Kelp")
+
+
+UNREADABLE = [
+    (b"", "a.txt", "empty_file"),
+    (bytes(range(256)) * 8, "a.txt", "binary_file"),
+    (make_pdf("", ""), "a.pdf", "no_text_layer"),
+    (make_pdf("Secret.", encrypted=True), "a.pdf", "encrypted_file"),
+    (make_pdf("Cut short.")[:400], "a.pdf", "damaged_file"),
+    (b"<html>Please log in</html>", "a.pdf", "damaged_file"),
+    (make_docx("Cut short.")[:300], "a.docx", "damaged_file"),
+    (make_zip({"word/document.xml": "<w:document"}), "a.docx", "damaged_file"),
+    (make_zip({"META-INF/container.xml": "<container/>"}), "a.epub", "damaged_file"),
+    (make_epub("<p>Secret.</p>", encrypted=True), "a.epub", "encrypted_file"),
+    (make_zip({"a.txt": "Text."}), "a.zip", "unsupported_format"),
+    (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "a.doc", "unsupported_format"),
+    (b"<div>" * 3000 + b"Deep.", "a.html", "too_deep"),
+    (b"a" * ((1 << 20) + 1), "a.txt", "too_large"),
+]
+
+
+@pytest.mark.parametrize(("data", "name", "code"), UNREADABLE, ids=[f"{name}-{code}" for _, name, code in UNREADABLE])
+def test_an_unreadable_file_names_the_cause(data, name, code):
+    with pytest.raises(Rejected) as caught:
+        read(data, name)
+    assert caught.value.problem.code == code
+
+
+def test_content_outranks_the_name():
+    for data in (make_pdf("It rained."), make_docx("It rained."), make_epub("It rained."), make_html("It rained.")):
+        assert read(data, "download.txt").text == "It rained."
+
+
+def test_a_pdf_knows_its_pages_and_sentences_cross_them():
+    content = read(make_pdf("Zoë met Mira", "", "Oss in Köln.\n\nIt rained.", title="Zoë's notes"))
+    assert content.title == "Zoë's notes"
+    assert content.text == "Zoë met Mira\nOss in Köln.\n\nIt rained."
+    assert content.page_starts == (0, 13, 13)
+
+
+def test_a_pdfs_words_are_whole_and_real_hyphens_stay():
+    page = "She lives in Ber-\ngen and drives a Rolls-\nRoyce. Its co-owner has a co-\nowner too."
+    assert lines(make_pdf(page)) == [
+        "She lives in Bergen and drives a Rolls-Royce.",
+        "Its co-owner has a co-owner too.",
+    ]
+
+
+def test_a_pdfs_columns_are_read_in_turn():
+    page = [(72, 700, "Mira Oss founded"), (72, 688, "the firm of Kelp"), (320, 700, "Ltd in the town")]
+    assert lines(make_pdf([*page, (320, 688, "of Bergen.")])) == [
+        "Mira Oss founded the firm of Kelp Ltd in the town of Bergen."
+    ]
+
+
+def test_a_pdfs_table_rows_are_sentences():
+    rows = [(700, "Mira Oss", "Kelp Ltd."), (688, "Jon Berg", "Fjord AS")]
+    page = [cell for y, name, firm in rows for cell in ((72, y, name), (200, y, firm))]
+    assert lines(make_pdf(page)) == ["| Mira Oss | Kelp Ltd. |", "| Jon Berg | Fjord AS |"]
+
+
+def test_running_heads_and_page_numbers_do_not_interrupt_a_pdf():
+    bodies = ["Mira Oss founded", "the firm in", "the year 1999."]
+    pages = [[(72, 760, "Kelp report"), (72, 700, body), (300, 40, str(n))] for n, body in enumerate(bodies, start=7)]
+    assert lines(make_pdf(*pages)) == ["Kelp report", "Mira Oss founded the firm in the year 1999."]
+
+
+def test_pdfs_can_be_read_from_many_threads():
+    texts = [f"Clerk {number} left." for number in range(64)]
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(lambda text: read(make_pdf(text)).text, texts)) == texts
+
+
+def test_each_row_of_a_word_table_is_one_sentence_in_its_place():
+    table = [["Name", "Firm"], ["Mira Oss", "Kelp Ltd. She owns it."]]
+    assert lines(make_docx("Before", table, "After")) == [
+        *["Before", "| Name | Firm |", "| Mira Oss | Kelp Ltd. She owns it. |", "After"]
+    ]
+    assert lines(make_docx(table, bold_header=True))[1] == "| Name: Mira Oss | Firm: Kelp Ltd. She owns it. |"
+
+
+def test_a_book_is_read_in_spine_order_without_page_numbers():
+    content = read(make_epub('<h1>One</h1><p>Zoë <span epub:type="pagebreak">12</span>Oss</p>', "<p>Two</p>"))
+    assert (content.text, content.title) == ("# One\n\nZoë Oss\n\nTwo", "A Book")
+
+
+def test_a_web_page_loses_its_furniture_and_keeps_its_lists_and_tables():
+    page = make_html("""
+        <header>Webmasters</header><div><a>News</a> | <a>Shop</a> | <a>Log in</a></div>
+        <div class="cookie-banner">We use cookies.</div><script>var x = "Script";</script><p hidden>Hidden</p>
+        <h1>Kelp</h1><p>Mira <b>Oss</b>
+        runs K<i>elp</i> &amp; Co.<sup class="reference">[1]</sup></p>
+        <ul><li><a>Tern</a><li><a>Gull</a><li><p><a>Auk</a></ul>
+        <div class="menu">Soup of the day</div>
+        <table><tr><th>Firm<th>Staff
+        <tr><td rowspan=2>Kelp<td><ul><li>Ann<li>Bo</ul><tr><td>Jon</table>""")
+    assert read(page).title == "A Page"
+    assert lines(page) == [
+        *["Kelp", "Mira Oss runs Kelp & Co.", "Tern", "Gull", "Auk", "Soup of the day"],
+        *["| Firm | Staff |", "| Firm: Kelp | Staff: Ann; Bo |", "| Firm: Kelp | Staff: Jon |"],
+    ]
+
+
+def test_a_page_that_marks_its_main_content_gives_only_that():
+    assert lines(make_html("<p>Subscribe!</p><main><header>Kelp</header>It grew.</main>")) == ["Kelp", "It grew."]
+
+
+def test_old_markup_loses_no_text():
+    page = b"<table><tr><td><p>One. Two.</p><p>Three</p></table>" + b"<font>" * 400 + b"Four</body></html><p>Five"
+    assert lines(page, "a.htm") == ["One.", "Two.", "Three", "Four", "Five"]

@@ -1,0 +1,86 @@
+"""Input that would exhaust an unguarded reader, each in a process that is killed if it does."""
+
+import struct
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from tests.support.files import make_pdf, make_zip
+
+MIB = 1 << 20
+READER = """
+import resource, sys
+resource.setrlimit(resource.RLIMIT_DATA, (200 << 20, 200 << 20))
+resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
+from kgcore.errors import Rejected
+from kgcore.reading.groups import form_groups
+from kgcore.reading.sources import gather
+from kgcore.reading.submissions import Refused, with_text
+
+(item,) = gather(sys.argv[1:], max_bytes=20 << 20)
+try:
+    if isinstance(item, Refused):
+        raise Rejected(item.problem.code, item.problem.message)
+    groups = form_groups(with_text(item, max_bytes=20 << 20).text)
+    print(max(group.span.end - group.span.start for group in groups))
+except Rejected as error:
+    print(error.problem.code, error)
+"""
+
+
+def read_capped(name, data=None):
+    if data is not None:
+        Path(name).write_bytes(data)
+    result = subprocess.run([sys.executable, "-c", READER, name], capture_output=True, text=True, check=False)
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+@pytest.mark.parametrize("unit", ["and on ", "x", "李明", '("'])
+def test_five_megabytes_without_a_sentence_end_give_bounded_groups(unit):
+    data = (unit + "a").encode()
+    assert 0 < int(read_capped("endless.txt", data * (5 * MIB // len(data)))) <= 5400
+
+
+def test_a_huge_file_is_refused_unread():
+    with Path("huge.txt").open("wb") as file:
+        file.truncate(4096 * MIB)
+    assert "limit of 20 MiB (KGSTREAM_MAX_FILE_MB)" in read_capped("huge.txt")
+
+
+def test_an_archive_that_unpacks_past_the_limit_is_refused_even_if_it_lies():
+    with (
+        zipfile.ZipFile("bomb.docx", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+        archive.open("word/document.xml", "w") as member,
+    ):
+        for _ in range(256):
+            member.write(bytes(MIB))
+    assert "Unpacked, the file is over the limit of 20 MiB" in read_capped("bomb.docx")
+    lying = Path("bomb.docx").read_bytes().replace(struct.pack("<I", 256 * MIB), struct.pack("<I", 1000))
+    assert read_capped("lying.docx", lying).startswith("damaged_file")
+
+
+def test_a_pdf_that_unpacks_past_the_limit_is_refused():
+    assert "Unpacked, the file is over the limit" in read_capped("bomb.pdf", make_pdf(b" " * (30 * MIB)))
+
+
+def test_nested_xml_entities_are_refused():
+    entities = "".join(f'<!ENTITY e{level + 1} "{f"&e{level};" * 10}">' for level in range(10))
+    xml = f'<!DOCTYPE d [<!ENTITY e0 "{"laugh" * 200}">{entities}]><d>&e10;</d>'
+    assert read_capped("laughs.docx", make_zip({"word/document.xml": xml})).startswith("damaged_file")
+
+
+@pytest.mark.parametrize(
+    ("name", "unit", "count", "expected"),
+    [
+        ("deep.jsonl", b"[", 500_000, "limit of 32 levels"),
+        ("wide.jsonl", b"[[],", 4_000_000, "limit of 1,000,000 values"),
+        ("deep.html", b"<div>", 1_000_000, "limit of 2048 levels"),
+        ("wide.html", b"<br>", 4_000_000, "limit of 2,000,000 tags"),
+    ],
+)
+def test_too_much_structure_is_refused(name, unit, count, expected):
+    assert expected in read_capped(name, unit * count)
