@@ -85,7 +85,7 @@ def domain_argument(value: str) -> str | dict[str, Any]:
     path = Path(value)
     if path.name == value and path.suffix.lower() not in (SUFFIX, ".json"):
         return value
-    return read_domain_file(path.expanduser()).model_dump(by_alias=True, exclude_unset=True)
+    return read_domain_file(path).model_dump(by_alias=True, exclude_unset=True)
 
 
 def _drop_ins(folder: Path) -> dict[Path, tuple[int, int]]:
