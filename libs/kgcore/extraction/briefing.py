@@ -23,7 +23,7 @@ def entity_types(domain: Domain, *, strict: bool) -> str:
 def relation_types(domain: Domain, *, strict: bool) -> str:
     if not domain.edge_types:
         return ""
-    listed = "; ".join(_relation_type(kind) for kind in domain.edge_types)
+    listed = "; ".join(_relation_type(kind, strict) for kind in domain.edge_types)
     return f"{'Use only these relation types' if strict else 'Preferred relation types'}: {listed}."
 
 
@@ -35,8 +35,12 @@ def exclusions(domain: Domain) -> str:
     return f"Skip: {listed}." if listed else ""
 
 
-def _relation_type(kind: EdgeType) -> str:
-    return f"{kind.name} ({_gloss(kind.description)})" if kind.description else kind.name
+def _relation_type(kind: EdgeType, strict: bool) -> str:
+    # The types of its ends are worth their tokens only where a mismatch drops the line.
+    ends = (kind.source_types, kind.target_types)
+    signature = " to ".join("/".join(types) or "any" for types in ends) if strict and any(ends) else ""
+    notes = ": ".join(filter(None, (signature, _gloss(kind.description))))
+    return f"{kind.name} ({notes})" if notes else kind.name
 
 
 def _gloss(description: str) -> str:

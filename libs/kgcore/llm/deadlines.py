@@ -28,6 +28,7 @@ class Deadlines:
     async def watch(self) -> AsyncIterator[Flight]:
         """Raises `TimeoutError`."""
         loop, flight = asyncio.get_running_loop(), Flight()
+        timer: asyncio.TimerHandle
 
         def check() -> None:
             nonlocal timer

@@ -36,6 +36,10 @@ class SqliteAnswers:
         self._lock = threading.Lock()
         self._connection: sqlite3.Connection | None = None
 
+    @property
+    def exists(self) -> bool:
+        return self._path.exists()
+
     async def get(self, workspace: str, document: str, key: str) -> bytes | None:
         query, values = "SELECT answer FROM answers WHERE owner = ? AND key = ?", (_owner(workspace, document), key)
         row = await self._run(lambda connection: connection.execute(query, values).fetchone())

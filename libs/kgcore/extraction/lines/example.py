@@ -1,70 +1,85 @@
 """The one worked example that both passes show, made from the domain's examples."""
 
-from collections.abc import Sequence
+import re
 
 import msgspec
 
-from kgcore.domains.model import Domain, EntityExample, RelationExample
+from kgcore.domains.model import PERSON, Domain, EntityExample, RelationExample
 from kgcore.extraction.briefing import one_line
 from kgcore.model.findings import FoundEntity
 
 
 class WorkedExample(msgspec.Struct, frozen=True):
-    sentences: tuple[str, ...]
+    sentence: str
     entities: tuple[FoundEntity, ...]
-    entity_lines: str
     relation_lines: str
+    # Pass 1 shows a second sentence, which states an attribute.
+    attribute_sentence: str
+    entity_lines: str
 
 
 def worked_example(domain: Domain) -> WorkedExample:
-    by_name = {example.name: example for example in domain.entity_examples}
-    options = [_example_of(relation, by_name) for relation in domain.relation_examples] or [_invented(domain)]
-    # The shortest that names no third entity, which the answer would teach the model to leave out.
-    return min(options, key=lambda option: (_omissions(option, domain), len(option.sentences[0])))
+    known = {example.name: example for example in domain.entity_examples}
+    usable = [example for example in domain.relation_examples if {example.source, example.target} <= known.keys()]
+    if not usable:
+        invented, known = _invent(domain)
+        usable = [invented]
+    first = min(usable, key=lambda example: (not example.text, len(_sentence_of(example))))
+    sentence = _sentence_of(first)
+    relations = [example for example in usable if _sentence_of(example) == sentence]
+    ends = {name for relation in relations for name in (relation.source, relation.target)}
+    # Everything that the sentence names is listed, or the answer would teach the model to leave things out.
+    names = sorted((name for name in known if name in ends or _names(sentence, name)), key=sentence.find)
+    entities = tuple(_entity(known[name], sentence, relations) for name in names)
+    is_person = any(kind.name == entities[0].type and kind.family == PERSON for kind in domain.node_types)
+    key, value = ("height", "tall") if is_person else ("fame", "well known")
+    entity_lines = [f"E|{one.name}|{one.type}|{'; '.join(one.aliases)}|0.9|S1|{one.description}" for one in entities]
+    entity_lines.insert(1, f"P|0|{key}|{value}")
+    relation_lines = (
+        f"R|{names.index(one.source)}|{names.index(one.target)}|{one.type}|0.9|S1|{_reason(one, sentence)}"
+        for one in relations
+    )
+    attribute_sentence = f"{names[0]} is {value}."
+    return WorkedExample(sentence, entities, "\n".join(relation_lines), attribute_sentence, "\n".join(entity_lines))
 
 
-def _example_of(relation: RelationExample, by_name: dict[str, EntityExample]) -> WorkedExample:
-    ends = [by_name.get(name) or EntityExample(name=name, type="Thing") for name in (relation.source, relation.target)]
-    verb = relation.type.replace("_", " ")
-    sentence = one_line(relation.text or f"{relation.source} {verb} {relation.target}.")
-    return _example(sentence, ends, relation.type)
-
-
-def _invented(domain: Domain) -> WorkedExample:
-    """For a domain with no example of a relation: its first relation type, between entities of fitting types."""
+def _invent(domain: Domain) -> tuple[RelationExample, dict[str, EntityExample]]:
+    """For a domain with no example of a relation: its first relation type, between made-up names of fitting types."""
     edge = domain.edge_types[0] if domain.edge_types else None
     any_type = tuple(kind.name for kind in domain.node_types if not kind.structural) or ("Organization",)
-    allowed = (edge.source_types, edge.target_types) if edge else ((), ())
-    spare = list(domain.entity_examples)
-    ends = []
-    for name, types in zip(("Varnholt", "Quessary"), allowed, strict=True):
-        fitting = next((example for example in spare if not types or example.type in types), None)
-        spare = [example for example in spare if example is not fitting]
-        ends.append(fitting or EntityExample(name=name, type=(types or any_type)[0]))
-    kind = edge.name if edge else "supplies"
-    phrase = (edge and edge.phrase) or f"{{source}} {kind.replace('_', ' ')} {{target}}."
-    return _example(one_line(phrase.replace("{source}", ends[0].name).replace("{target}", ends[1].name)), ends, kind)
-
-
-def _example(sentence: str, ends: Sequence[EntityExample], kind: str) -> WorkedExample:
-    source, target = ends
-    verb = kind.replace("_", " ")
-    entities = tuple(
-        FoundEntity(
-            name=end.name,
-            type=end.type,
-            aliases=tuple(alias for alias in end.aliases if alias in sentence.replace(end.name, "")),
-            description=description,
-        )
-        for end, description in ((source, f"{verb.capitalize()} {target.name}"), (target, f"A {target.type.lower()}"))
+    source = EntityExample(name="Varnholt", type=((edge and edge.source_types) or any_type)[0])
+    target = EntityExample(name="Quessary", type=((edge and edge.target_types) or any_type)[0])
+    text = ((edge and edge.phrase) or "").replace("{source}", source.name).replace("{target}", target.name)
+    relation = RelationExample(
+        source=source.name, target=target.name, type=edge.name if edge else "supplies", text=text
     )
-    lines = (f"E|{one.name}|{one.type}|{'; '.join(one.aliases)}|0.9|S1|{one.description}" for one in entities)
-    return WorkedExample((sentence,), entities, "\n".join(lines), f"R|0|1|{kind}|0.9|S1|{sentence}")
+    return relation, {source.name: source, target.name: target}
 
 
-def _omissions(example: WorkedExample, domain: Domain) -> int:
-    rest = example.sentences[0]
-    absent = sum(entity.name not in rest for entity in example.entities)
-    for entity in example.entities:
-        rest = rest.replace(entity.name, "")
-    return absent + sum(other.name in rest for other in domain.entity_examples)
+def _sentence_of(relation: RelationExample) -> str:
+    return one_line(relation.text or f"{relation.source} {_verb(relation)} {relation.target}.")
+
+
+def _verb(relation: RelationExample) -> str:
+    return relation.type.replace("_", " ")
+
+
+def _names(sentence: str, name: str) -> bool:
+    return bool(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", sentence))
+
+
+def _entity(example: EntityExample, sentence: str, relations: list[RelationExample]) -> FoundEntity:
+    facts = (f"{_verb(one).capitalize()} {one.target}" for one in relations if one.source == example.name)
+    kind = example.type.lower()
+    return FoundEntity(
+        name=example.name,
+        type=example.type,
+        aliases=tuple(alias for alias in example.aliases if _names(sentence.replace(example.name, ""), alias)),
+        description=next(facts, f"{'An' if kind.startswith(tuple('aeiou')) else 'A'} {kind}"),
+    )
+
+
+def _reason(relation: RelationExample, sentence: str) -> str:
+    """The words that join the two names: quoting the whole sentence would teach long, costly answers."""
+    between = sentence.partition(relation.source)[2].rpartition(relation.target)[0]
+    return re.split(r"[,)]", between)[-1].strip() or _verb(relation)

@@ -57,7 +57,7 @@ def _entity_prefix(domain: Domain, strict: bool) -> tuple[Message, ...]:
         Message(
             "system", paragraph(_ENTITY_TASK, types, domain.entity_guidance, briefing.exclusions(domain), _CLOSING)
         ),
-        Message("user", _sentence_lines(enumerate(example.sentences))),
+        Message("user", _sentence_lines(enumerate([example.sentence, example.attribute_sentence]))),
         Message("assistant", example.entity_lines),
     )
 
@@ -68,7 +68,7 @@ def _relation_prefix(domain: Domain, strict: bool) -> tuple[Message, ...]:
     types = briefing.relation_types(domain, strict=strict)
     return (
         Message("system", paragraph(_RELATION_TASK, types, domain.relation_guidance, _CLOSING)),
-        Message("user", paragraph(_sentence_lines(enumerate(example.sentences)), _listed(example.entities))),
+        Message("user", paragraph(_sentence_lines([(0, example.sentence)]), _listed(example.entities))),
         Message("assistant", example.relation_lines),
     )
 

@@ -1,0 +1,235 @@
+import asyncio
+import random
+import time
+from collections import Counter
+from email.utils import formatdate
+
+import pytest
+
+from kgcore.errors import Rejected, Transient, Unavailable
+from kgcore.llm.chat import Message
+from kgcore.llm.faults import RateLimited, Stalled, Unreachable, asked_wait
+from kgcore.llm.retry import Backoff, GiveUp, History, Retry, decide
+from tests.support.scripted_model import Reply
+
+
+def ask(text="Hello"):
+    return [Message("user", text)]
+
+
+def error(status, message="Said the server", headers=None, **fields):
+    return Reply(status=status, json={"error": {"message": message, **fields}}, headers=headers or {})
+
+
+def failing(times, reply):
+    """Each prompt gets `reply` so many times, and then itself as the answer."""
+    seen = Counter()
+
+    def answer(call):
+        seen[call.prompt] += 1
+        return reply if seen[call.prompt] <= times else call.prompt
+
+    return answer
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        error(500),
+        error(503),
+        error(408),
+        error(429, "You exceeded your current quota", status_text="RESOURCE_EXHAUSTED"),
+        Reply(["half", {"error": {"message": "boom"}}, b"data: [DONE]\n\n"], finish=None),
+        Reply(["half", b"event: error\ndata: boom\n\n"]),
+        Reply(["half"], finish="error"),
+        Reply(["half"], finish=None),
+        Reply(["half", b"data: [DONE]\n\n"], finish=None),
+        Reply(["half", b'data: {"choices": [{"del\n\n']),
+    ],
+)
+async def test_a_passing_fault_is_retried_and_leaves_no_trace_in_the_text(model, connect, reply):
+    model.answer = failing(2, reply)
+    done = await connect().complete(ask())
+    assert (done.text, done.usage.calls, done.usage.failed_calls) == ("Hello", 1, 2)
+
+
+@pytest.mark.parametrize(
+    ("reply", "code"),
+    [
+        (error(400, code="content_filter"), "content_filter"),
+        (error(403, "Your input was flagged by moderation"), "content_filter"),
+        (Reply(["half"], finish="content_filter"), "content_filter"),
+        (Reply([{"choices": [{"delta": {"refusal": "I cannot"}}]}]), "model_refused"),
+        (error(400, type="exceed_context_size_error"), "context_overflow"),
+        (error(400, "prompt is too long: 9000 tokens > 8192 maximum"), "context_overflow"),
+        (error(400, "Something about this request"), "model_rejected"),
+    ],
+)
+async def test_a_rejected_request_is_never_retried(model, connect, reply, code):
+    model.answer = lambda call: reply
+    with pytest.raises(Rejected) as caught:
+        await connect().complete(ask())
+    assert (caught.value.problem.code, len(model.calls)) == (code, 1)
+
+
+@pytest.mark.parametrize(
+    ("reply", "words"),
+    [
+        (error(401), "KGSTREAM_LLM_API_KEY.*Said the server"),
+        (Reply(status=400, json=[{"error": {"message": "API key not valid"}}]), "KGSTREAM_LLM_API_KEY.*not valid"),
+        (error(404, "model 'x' not found"), "KGSTREAM_LLM_MODEL.*'x' not found"),
+        (error(400, "x is not a valid model ID"), "KGSTREAM_LLM_MODEL"),
+        (Reply(status=404, json={"detail": "Not Found"}), "KGSTREAM_LLM_URL"),
+        (error(307, headers={"location": "/login"}), "KGSTREAM_LLM_URL"),
+        (error(429, type="insufficient_quota"), "quota.*KGSTREAM_LLM_API_KEY"),
+        (error(402), "quota"),
+        (error(429, headers={"retry-after": "86400"}), "Rate limits"),
+    ],
+)
+async def test_a_fault_of_the_whole_endpoint_stops_at_once_and_names_the_setting(model, connect, reply, words):
+    model.answer = lambda call: reply
+    with pytest.raises(Unavailable, match=words):
+        await connect().complete(ask())
+    assert len(model.calls) == 1
+
+
+@pytest.mark.parametrize(
+    ("settings", "name"),
+    [
+        ({"llm_url": "localhost:11434"}, "KGSTREAM_LLM_URL"),
+        ({"llm_url": "http://user:hunter2@[oops/v1"}, "KGSTREAM_LLM_URL"),
+        ({"llm_model": None}, "KGSTREAM_LLM_MODEL"),
+        ({"llm_api_key": "hunter2\nmore"}, "KGSTREAM_LLM_API_KEY"),
+    ],
+)
+async def test_a_bad_setting_is_named_and_not_quoted(connect, settings, name):
+    with pytest.raises(Unavailable, match=name) as caught:
+        await connect(**settings).probe()
+    assert "hunter2" not in str(caught.value)
+
+
+async def test_a_server_that_comes_back_is_used_again(model, connect):
+    client = connect()
+    await client.probe()
+    model.stop()
+    with pytest.raises(Unavailable, match="KGSTREAM_LLM_URL"):
+        await client.complete(ask())
+    model.start()
+    assert (await client.complete(ask())).text == "NONE"
+
+
+@pytest.mark.parametrize("status", [400, 401, 500])
+@pytest.mark.parametrize("key", ["sk-hunter2hunter2", None])
+async def test_secrets_stay_hidden_when_the_server_echoes_them(model, connect, caplog, status, key):
+    caplog.set_level("INFO")
+    model.answer = lambda call: error(status, f"{call.headers['authorization']} {key} p@ss-word sk-hun****ter2 \x1b[2J")
+    client = connect(llm_api_key=key, llm_url=model.url.replace("//", "//ada:p%40ss-word@"))
+    with pytest.raises((Unavailable, Rejected, Transient)) as caught:
+        await client.complete(ask())
+    credentials = model.calls[0].headers["authorization"].split()[1]
+    for secret in (credentials, "hun", "ss-word", "\x1b"):
+        assert secret not in f"{caught.value} {caplog.text}"
+
+
+async def test_an_endpoint_that_is_down_behind_a_proxy_is_unavailable(model, connect):
+    model.answer = lambda call: error(502, "Bad gateway")
+    with pytest.raises(Unavailable, match=r"KGSTREAM_LLM_URL.*Bad gateway"):
+        await connect().complete(ask())
+
+
+async def test_an_endpoint_that_fails_every_request_is_unavailable(model, connect):
+    model.answer = lambda call: error(500)
+    client = connect()
+    outcomes = await asyncio.gather(*(client.complete(ask(str(n))) for n in range(3)), return_exceptions=True)
+    assert {type(outcome) for outcome in outcomes} == {Unavailable}
+
+
+@pytest.mark.parametrize("status", [500, 502])
+async def test_poisonous_requests_use_up_their_own_attempts_only(model, connect, status):
+    model.answer = lambda call: error(status) if "poison" in call.prompt else "Fine"
+    client = connect(llm_attempts=4)
+    outcomes = await asyncio.gather(*(client.complete(ask(f"poison {n}")) for n in range(2)), return_exceptions=True)
+    assert {type(outcome) for outcome in outcomes} == {Transient}
+    assert sum(call.prompt == "poison 0" for call in model.calls) == 4
+
+
+async def test_one_call_in_five_failing_changes_no_answer(model, connect):
+    chance = random.Random(1)
+    model.answer = lambda call: error(chance.choice([429, 500])) if chance.random() < 0.2 else call.prompt
+    client, prompts = connect(), [str(number) for number in range(350)]
+    assert [done.text for done in await asyncio.gather(*(client.complete(ask(text)) for text in prompts))] == prompts
+    assert client.limit >= 2
+
+
+async def test_retry_after_holds_back_every_new_call(model, connect):
+    arrivals, limited = [], failing(1, error(429, headers={"retry-after-ms": "400", "retry-after": "60"}))
+
+    def answer(call):
+        arrivals.append(time.monotonic())
+        return limited(call) if call.prompt == "0" else "Fine"
+
+    model.answer = answer
+    client = connect(llm_concurrency=1)
+    await asyncio.gather(*(client.complete(ask(str(n))) for n in range(4)))
+    assert len(arrivals) == 5
+    assert arrivals[1] - arrivals[0] >= 0.4
+
+
+async def test_rate_limits_use_no_attempts_and_move_the_concurrency_down_then_up(model, connect):
+    model.answer = failing(12, error(429))
+    client = connect(llm_attempts=1)
+    await client.complete(ask())
+    assert client.limit == 1
+    for _ in range(15):
+        await client.complete(ask())
+    assert client.limit == 4
+
+
+async def test_rate_limits_without_end_become_unavailable(model, connect):
+    model.answer = lambda call: error(429)
+    with pytest.raises(Unavailable, match="KGSTREAM_LLM_CONCURRENCY"):
+        await connect(patience=0.2).complete(ask())
+
+
+async def test_no_more_calls_fly_than_allowed_and_cancelling_frees_a_slot(model, connect):
+    model.answer = lambda call: Reply(["Late"], delay=60) if call.prompt == "slow" else "Fine"
+    client = connect(llm_concurrency=2)
+    slow = [asyncio.create_task(client.complete(ask("slow"))) for _ in range(2)]
+    quick = asyncio.create_task(client.complete(ask()))
+    assert not (await asyncio.wait([quick], timeout=0.3))[0]
+    for task in slow:
+        task.cancel()
+    assert (await quick).text == "Fine"
+
+
+@pytest.mark.parametrize(
+    ("kind", "history", "decision"),
+    [
+        (Transient, History(failures=1), Retry(0.1)),
+        (Transient, History(failures=3), Retry(0.4)),
+        (Transient, History(failures=9), Retry(4.0, last=True)),
+        (Transient, History(failures=10), GiveUp()),
+        (Stalled, History(failures=1, stalls=1), Retry(0.1, last=True)),
+        (Stalled, History(failures=2, stalls=2), GiveUp()),
+        (RateLimited, History(failures=9, waits=5000, waited=100), Retry(4.0)),
+        (RateLimited, History(waits=50, waited=181), GiveUp(outage=True)),
+        (Unreachable, History(waits=5, waited=1.1), GiveUp(outage=True)),
+    ],
+)
+def test_the_retry_policy(kind, history, decision):
+    assert decide(kind("code", ""), history, attempts=10, backoff=Backoff(), chance=1) == decision
+
+
+def test_jitter_spreads_the_delay_over_its_upper_half():
+    assert [Backoff().delay(2, chance) for chance in (0, 1)] == [0.1, 0.2]
+
+
+def test_retry_after_may_be_a_date_or_nonsense():
+    assert asked_wait({"retry-after": formatdate(time.time() + 100, usegmt=True)}) == pytest.approx(100, abs=10)
+    assert [asked_wait({"retry-after": value}) for value in ("2", "-1", "soon", "1e999", "")] == [
+        2,
+        0,
+        None,
+        None,
+        None,
+    ]
