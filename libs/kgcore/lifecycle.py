@@ -19,4 +19,4 @@ async def apply(engine: Engine, action: Action, workspace_name: str, document: s
 async def erase_traces(engine: Engine, workspace_name: str, document: str) -> None:
     """What a purged document left outside the record: its saved answers and its vectors."""
     await engine.answers.forget(workspace_name, document)
-    await asyncio.to_thread(lambda: engine.index.sync(engine.workspace(workspace_name)))
+    await asyncio.to_thread(lambda: engine.index.purge(engine.workspace(workspace_name)))

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from pydantic import Field, SecretStr, ValidationError
+from pydantic import Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from kgcore.errors import Rejected
@@ -66,6 +66,12 @@ class Settings(BaseSettings):
     http_allowed_hosts: str = Field("", description="Further host names to answer to, separated by commas.")
 
     max_file_mb: int = Field(100, ge=1, description="Largest file, and largest unpacked size, in MiB.")
+
+    @field_validator("data_dir")
+    @classmethod
+    def _anchored(cls, folder: Path) -> Path:
+        # A program that changes its working directory keeps its graph.
+        return folder.expanduser().absolute()
 
 
 def load_settings(**overrides: Any) -> Settings:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from filelock import FileLock, Timeout
 
@@ -13,16 +14,23 @@ def _lock(settings: Settings) -> FileLock:
     return FileLock(settings.data_dir / "broker.lock")
 
 
+def _record(settings: Settings) -> Path:
+    return settings.data_dir / "broker.url"
+
+
+def started_by_up(settings: Settings) -> bool:
+    return _record(settings).exists()
+
+
 def broker_url(settings: Settings) -> str | None:
-    record = settings.data_dir / "broker.url"
-    if settings.nats_url or not record.exists():
+    if settings.nats_url or not started_by_up(settings):
         return settings.nats_url
     try:
         # If the lock can be had, the record was left by an `up` that was killed.
         with _lock(settings).acquire(timeout=0.1):
             return None
     except Timeout:
-        return record.read_text()
+        return _record(settings).read_text()
 
 
 def required_broker_url(settings: Settings) -> str:
@@ -39,7 +47,7 @@ def sole_owner(settings: Settings) -> Iterator[None]:
         lock.acquire(timeout=1)
     except Timeout:
         raise Conflict("already_up", f"`kgstream up` is already running on {settings.data_dir}.") from None
-    record = settings.data_dir / "broker.url"
+    record = _record(settings)
     try:
         record.unlink(missing_ok=True)
         yield
@@ -53,4 +61,4 @@ def record_url(settings: Settings, url: str) -> None:
     # The URL may hold a password.
     draft.touch(mode=0o600)
     draft.write_text(url)
-    draft.replace(settings.data_dir / "broker.url")
+    draft.replace(_record(settings))

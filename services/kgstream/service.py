@@ -6,7 +6,7 @@ import os
 import socket
 import uuid
 from collections.abc import Callable
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack, closing, suppress
 
 from msgspec.structs import replace
 
@@ -48,14 +48,14 @@ HANDLERS: dict[str, Callable[[Wiring], Handler]] = {
 _SLOTS_WITHOUT_MODEL = 3
 
 
-async def serve(service: Service, settings: Settings, stopping: asyncio.Event) -> None:
+async def serve(service: Service, settings: Settings, stopping: asyncio.Event, on_stopped: Callable[[], None]) -> None:
     """Until `stopping` is set. Raises `Unavailable` only if the broker cannot be reached at the start."""
     async with AsyncExitStack() as stack:
         tracing = Tracing(service, settings.otlp_url)
         stack.callback(tracing.close)
         bus = await stack.enter_async_context(connect(settings, required_broker_url(settings), service))
         await bus.provision(update=True)
-        engine = await stack.enter_async_context(Engine(settings, BusAnswers(bus)))
+        engine = await stack.enter_async_context(Engine(settings, stack.enter_context(closing(BusAnswers(bus)))))
         wiring = Wiring(engine, bus, Runs(bus), Fleet(bus), Indexer(engine), tracing)
         await wiring.fleet.learn_deadline()
 
@@ -86,6 +86,7 @@ async def serve(service: Service, settings: Settings, stopping: asyncio.Event) -
         with suppress(Unavailable):
             await wiring.fleet.withdraw(replica)
         log.info("stopped; any jobs in hand were handed over")
+        on_stopped()
 
 
 class _Pulse:

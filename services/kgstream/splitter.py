@@ -84,7 +84,9 @@ class Splitter:
                 await self._wait_for_room()
                 state = RunState(run, await self._plan(run, submission, problem))
                 if not await self._runs.advance(state, 0):
-                    return await self._start(order, submission, problem)
+                    # Another replica got there first; make sure that its groups were released.
+                    await self._start(order, submission, problem)
+                    return
             else:
                 state = found[0]
             if state.window.total:

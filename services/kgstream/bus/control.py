@@ -1,4 +1,4 @@
-"""Requests to cancel, remove, restore or purge. They share the ingest stream's order, and the finalizer applies them."""
+"""Requests to cancel, remove, restore or purge. The ingest stream orders them, and the finalizer applies them."""
 
 import asyncio
 import logging

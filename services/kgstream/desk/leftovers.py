@@ -1,6 +1,7 @@
 """Answers are saved where the extraction ran, so a purge also has to look where it is not running now."""
 
 import asyncio
+from contextlib import closing
 
 from kgcore.settings import Settings
 from kgstream.broker_address import sole_owner
@@ -17,4 +18,5 @@ async def forget_in_stopped_broker(settings: Settings, workspace: str, document:
     with sole_owner(settings):
         async with local_nats(settings, free_port()) as url, connect(settings, url) as bus:
             await bus.provision()
-            await BusAnswers(bus).forget(workspace, document)
+            with closing(BusAnswers(bus)) as answers:
+                await answers.forget(workspace, document)

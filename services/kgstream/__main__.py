@@ -1,0 +1,3 @@
+from kgstream.cli import main
+
+main()

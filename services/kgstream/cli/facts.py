@@ -1,0 +1,64 @@
+"""How facts, their sentences and outcomes are printed."""
+
+from collections.abc import Mapping, Sequence
+
+from kgcore.model.findings import Usage
+from kgcore.model.graph import Entity, Evidence, Relation
+from kgcore.model.record import Outcome
+from kgstream.cli.terminal import counted, one_line, say
+
+_STATUS_STYLES = {"done": "green", "partial": "yellow", "failed": "red"}
+
+
+def say_fact(source: str, type: str, target: str, remark: str = "") -> None:
+    say(
+        "  ", (one_line(source), "bold"), (f" —{one_line(type)}→ ", "cyan"), (one_line(target), "bold"), (remark, "dim")
+    )
+
+
+def say_sentence(text: str, place: str = "") -> None:
+    say(("      “" + one_line(text, 400) + "”", "dim"), (place, "dim"))
+
+
+def say_evidence(evidence: Sequence[Evidence], most: int = 2) -> None:
+    for span in evidence[:most]:
+        page = f", page {span.page}" if span.page else ""
+        say_sentence(span.text, f"  {span.document}{page}, {span.start}-{span.end}")
+
+
+def say_relation(relation: Relation, entities: Mapping[str, Entity]) -> None:
+    remark = f"  {relation.id}" + (", yours" if relation.edited else "")
+    say_fact(entities[relation.source].name, relation.type, entities[relation.target].name, remark)
+    say_evidence(relation.evidence)
+
+
+def say_outcome(outcome: Outcome) -> None:
+    details = ""
+    if outcome.status in ("done", "partial"):
+        counts = f"{counted(outcome.entities, 'entity', 'entities')}, {counted(outcome.relations, 'relation')}"
+        details = f": {counts} ({outcome.domain} domain)"
+    status = (outcome.status, _STATUS_STYLES.get(outcome.status, "yellow"))
+    say(status, " ", (outcome.document or "(no id)", "bold"), details)
+    if outcome.error:
+        say(f"  {outcome.error.message} [{outcome.error.code}]")
+
+
+def by_reason(counts: Mapping[str, int]) -> str:
+    ranked = sorted(counts.items(), key=lambda item: (-item[1], item[0]))
+    return ", ".join(f"{count:,} {reason}" for reason, count in ranked) or "nothing"
+
+
+def describe_usage(usage: Usage) -> str:
+    tokens = f"{usage.prompt_tokens:,} prompt and {usage.completion_tokens:,} completion tokens"
+    parts = [f"{counted(usage.calls, 'call')}, {tokens}"]
+    if usage.cached_tokens:
+        parts.append(f"{usage.cached_tokens:,} cached by the server")
+    if usage.saved_calls:
+        parts.append(f"{counted(usage.saved_calls, 'saved answer')} reused")
+    if usage.failed_calls:
+        parts.append(counted(usage.failed_calls, "failed attempt"))
+    if usage.loops_aborted:
+        parts.append(f"{counted(usage.loops_aborted, 'loop')} aborted")
+    if usage.compressed_tokens < usage.text_tokens:
+        parts.append(f"text compressed from about {usage.text_tokens:,} to {usage.compressed_tokens:,} tokens")
+    return "; ".join(parts)

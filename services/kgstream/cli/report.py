@@ -1,0 +1,95 @@
+"""`kgstream report`, which answers "why is this fact missing?"."""
+
+from argparse import Namespace
+
+from msgspec.structs import replace
+
+from kgcore.folding import fold_text
+from kgcore.model.graph import Report
+from kgstream.api import AsyncKnowledgeGraph
+from kgstream.cli.facts import by_reason, describe_usage, say_fact, say_outcome, say_sentence
+from kgstream.cli.terminal import one_line, say, say_json
+
+
+async def report(graph: AsyncKnowledgeGraph, arguments: Namespace) -> None:
+    found = await graph.report(arguments.id)
+    about = fold_text(arguments.about or "")
+    if arguments.json:
+        notes = tuple(note for note in found.notes if _mentions(about, note.subject, note.detail, note.line))
+        say_json(replace(found, notes=notes))
+        return
+    outcome = found.outcome
+    say_outcome(outcome)
+    if outcome.strategy:
+        quality = "" if outcome.quality is None else f", quality score {outcome.quality:.0f} of 100"
+        say(f"  {outcome.groups} groups, read by {outcome.model} ({outcome.strategy} strategy){quality}")
+    say(f"  {describe_usage(outcome.usage)}")
+    say(f"  dropped: {by_reason(outcome.dropped)}; repaired: {by_reason(outcome.repaired)}")
+    shown = _say_kept(found, about) + _say_notes(found, about)
+    _say_unread(found)
+    if not about:
+        _say_templates(found)
+    elif not shown:
+        occurs = about in fold_text(found.text)
+        say(
+            f"\nThe model never named {arguments.about!r}"
+            + (", though the text does." if occurs else ", nor does the text.")
+        )
+
+
+def _mentions(about: str, *texts: str) -> bool:
+    return not about or any(about in fold_text(text) for text in texts)
+
+
+def _heading(title: str, count: int) -> None:
+    if count:
+        say((f"\n{title} ({count:,})", "bold"))
+
+
+def _say_kept(found: Report, about: str) -> int:
+    wanted = {index: one for index, one in enumerate(found.mentions) if _mentions(about, one.name, *one.aliases)}
+    claims = [one for one in found.claims if one.source in wanted or one.target in wanted or _mentions(about, one.type)]
+    _heading("Entities kept", len(wanted))
+    for mention in wanted.values():
+        aliases = f", also {'; '.join(mention.aliases)}" if mention.aliases else ""
+        say("  ", (one_line(mention.name), "bold"), " " + one_line(f"({mention.type}){aliases}"))
+    _heading("Relations kept", len(claims))
+    for claim in claims:
+        source, target = found.mentions[claim.source], found.mentions[claim.target]
+        say_fact(source.name, claim.type, target.name, f"  {claim.confidence:.2f}")
+        for span in claim.spans[:2]:
+            say_sentence(found.text[span.start : span.end])
+    return len(wanted) + len(claims)
+
+
+def _say_notes(found: Report, about: str) -> int:
+    notes = [note for note in found.notes if _mentions(about, note.subject, note.detail, note.line)]
+    for action in ("dropped", "repaired", "merged"):
+        section = [note for note in notes if note.action == action]
+        _heading(action.capitalize(), len(section))
+        for note in section:
+            place = note.step if note.group is None else f"{note.step}, group {note.group + 1}"
+            why = one_line(f"{note.reason}: {note.detail}" if note.detail else note.reason)
+            say(f"  {note.kind} ", (one_line(note.subject), "bold"), f"  {why}", (f"  [{place}]", "dim"))
+            if note.line:
+                say((f"      {one_line(note.line, 400)}", "dim"))
+    return len(notes)
+
+
+def _say_unread(found: Report) -> None:
+    _heading("Groups not read", len(found.unread))
+    for unread in found.unread:
+        span = unread.span
+        say(f"  group {unread.group + 1}, characters {span.start}-{span.end}: {one_line(unread.problem.message, 600)}")
+        say_sentence(one_line(found.text[span.start : span.end], 120))
+
+
+def _say_templates(found: Report) -> None:
+    suggestions = (*found.assessment.node_templates, *found.assessment.edge_templates)
+    _heading("Types that the domain lacks", len(suggestions))
+    for suggestion in suggestions:
+        say(
+            "  ",
+            (one_line(suggestion.name), "bold"),
+            f"  {suggestion.count}x, {one_line('; '.join(suggestion.examples))}",
+        )
