@@ -1,0 +1,1 @@
+"""What each document said and what the user changed, and the graph that is derived from both."""

@@ -1,0 +1,157 @@
+"""Brings the derived rows into line after documents or edits have changed, reading only what the change touches.
+
+1. Take the changed sources' old names out of the names' states, and put their new ones in.
+2. Settle the roots of those names. Other sources that use a name whose root has moved are affected too.
+3. Place every affected source again, and compare with what it had placed.
+4. Update the entities and relations of which something else is now said.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from hashlib import blake2b
+
+from kgcore.record import layout
+from kgcore.record.layout import ANCHORED, DOCUMENT_SOURCE, EDIT, EDIT_SOURCE, NAMED, PLACED, Placed, State
+from kgcore.record.naming import Names
+from kgcore.record.owners import Owners
+from kgcore.record.session import Session, encode, under
+from kgcore.resolution.identity import Name, digest, document_scope, split_scope
+from kgcore.resolution.identity_edits import StoredEdit
+from kgcore.resolution.identity_placing import DocumentSource, EditSource, Extracted, Placement, Source
+from kgcore.resolution.identity_tally import Said
+
+
+class Derivation:
+    """Collect the changes, then `run` once. It updates the totals in `state`, which the caller stores."""
+
+    def __init__(self, session: Session, state: State) -> None:
+        self._session = session
+        self._state = state
+        self._names = Names(session)
+        # The key of each changed document's body; empty if it has left the graph.
+        self._bodies: dict[str, str] = {}
+        self._changed: set[str] = set()
+
+    def set_document(self, document: str, body: str) -> None:
+        self._bodies[DOCUMENT_SOURCE + document] = body
+        self._changed.add(DOCUMENT_SOURCE + document)
+
+    def add_edit(self, edit: StoredEdit) -> None:
+        self._note(edit, present=True)
+        edit.enter(self._names.states)
+        number = layout.numbered(edit.number)
+        self._session.put(EDIT + number, edit, f"{EDIT}{edit.kind}/{number}")
+
+    def drop_edit(self, edit: StoredEdit) -> None:
+        self._note(edit, present=False)
+        edit.leave(self._names.states)
+        self._session.delete(EDIT + layout.numbered(edit.number))
+
+    def drop_edits_in(self, scope: str) -> None:
+        for number in self._session.get(ANCHORED + scope, list[int]) or ():
+            if edit := self._edits([number]).get(number):
+                self.drop_edit(edit)
+                if rest := edit.without(scope):
+                    self.add_edit(rest)
+                elif edit.kind == "split":
+                    self.drop_edits_in(split_scope(number))
+
+    def run(self) -> None:
+        if not self._changed:
+            return
+        placed, sources = self._load(self._changed)
+        names = self._names
+        touched = {name for source in sources.values() for name in source.names}
+        touched.update(name for before in placed.values() for name in before.uses)
+        for each in (*placed.values(), *sources.values()):
+            touched.update(alias for _, alias in each.statements)
+        names.touch(touched)
+        for key, source in sources.items():
+            names.count(placed[key].uses, placed[key].statements, -1)
+            names.count(source.uses, source.statements, 1)
+
+        more_placed, more_sources = self._load(self._sources_of(names.settle()) - self._changed)
+        placed |= more_placed
+        sources |= more_sources
+        bearing = {name for source in sources.values() for name in source.names}
+        names.load(bearing)
+        rules = self._edits({number for name in bearing for number in names.states[name].rules})
+
+        owners = Owners(self._session, self._state)
+        for key, source in sources.items():
+            self._replace(key, placed[key], source, source.place(names.states, rules), owners)
+        owners.update()
+        self._changed.clear()
+
+    def _note(self, edit: StoredEdit, *, present: bool) -> None:
+        self._names.touch(edit.anchors)
+        self._changed.add(EDIT_SOURCE + layout.numbered(edit.number))
+        self._changed.update(DOCUMENT_SOURCE + document for document, _ in edit.moved)
+        if edit.is_rule:
+            self._changed |= self._sources_of(edit.names) & self._sources_of(edit.others)
+        elif edit.kind == "delete_entity":
+            self._changed |= self._sources_of(edit.names)
+        anchored = self._session.load({scope: ANCHORED + scope for scope in edit.scopes}, set[int])
+        for scope in edit.scopes:
+            numbers = anchored.get(scope, set())
+            if numbers := numbers | {edit.number} if present else numbers - {edit.number}:
+                self._session.put(ANCHORED + scope, sorted(numbers))
+            else:
+                self._session.delete(ANCHORED + scope)
+
+    def _sources_of(self, names: Iterable[Name]) -> set[str]:
+        found = self._session.scan([under(_named(name)) for name in names], values=False)
+        return {key.split("/", 2)[2] for rows in found for key, _ in rows}
+
+    def _edits(self, numbers: Iterable[int]) -> dict[int, StoredEdit]:
+        return self._session.load({number: EDIT + layout.numbered(number) for number in numbers}, StoredEdit)
+
+    def _load(self, keys: Collection[str]) -> tuple[dict[str, Placed], dict[str, Source]]:
+        session = self._session
+        scopes = {key: ANCHORED + document_scope(key[1:]) for key in keys if key[0] == DOCUMENT_SOURCE}
+        session.fetch([*scopes.values(), *(PLACED + key for key in keys)])
+        placed = defaultdict(Placed, session.load({key: PLACED + key for key in keys}, Placed))
+        anchored = session.load(scopes, list[int])
+        own = {key: int(key[1:]) for key in keys if key[0] == EDIT_SOURCE}
+        edits = self._edits({*own.values(), *(number for numbers in anchored.values() for number in numbers)})
+        bodies = {key: body for key in scopes if (body := self._bodies.setdefault(key, placed[key].body))}
+
+        sources = {key: EditSource(edits[own[key]]) if own.get(key) in edits else Source() for key in keys}
+        for key, extracted in session.load(bodies, Extracted).items():
+            sources[key] = DocumentSource(key[1:], extracted, [edits[number] for number in anchored.get(key, ())])
+        return {key: placed[key] for key in keys}, sources
+
+    def _replace(self, key: str, before: Placed, source: Source, placement: Placement, owners: Owners) -> None:
+        session, workspace = self._session, self._session.workspace
+        now = Placed(self._bodies.get(key, ""), source.uses, source.statements, sorted(source.names))
+
+        def say(owner: str, said: Said, was: str | None) -> str:
+            value = encode(said)
+            checksum = blake2b(value, digest_size=8).hexdigest()
+            if checksum != was:
+                owners.say(owner, key, said, value, replaces=was is not None)
+            return checksum
+
+        for root, said in placement.entities.items():
+            id = owners.entity(root)
+            now.entities[id] = say(id, said, before.entities.get(id))
+        for triple, said in placement.relations.items():
+            id = layout.relation_id(workspace, triple)
+            ends = owners.relation(id, triple)
+            was = before.relations.get(id)
+            now.relations[id] = (say(id, said, was[0] if was else None), *ends)
+        for owner in (*before.entities.keys() - now.entities.keys(), *before.relations.keys() - now.relations.keys()):
+            owners.retract(owner, key)
+
+        for name in set(before.names) - source.names:
+            session.delete(_named(name) + key)
+        for name in source.names.difference(before.names):
+            session.put(_named(name) + key, b"0")
+        if source.names:
+            session.put(PLACED + key, now)
+        else:
+            session.delete(PLACED + key)
+
+
+def _named(name: Name) -> str:
+    return f"{NAMED}{digest(name)}/"

@@ -1,0 +1,135 @@
+"""Curation. An edit is stored beside the documents, never in place of what they say, so undoing it is exact."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+
+from kgcore.errors import NotFound
+from kgcore.model.graph import Edit, Page
+from kgcore.record import layout
+from kgcore.record.changing import changing
+from kgcore.record.drafting import Drafter
+from kgcore.record.layout import EDIT
+from kgcore.record.naming import Names
+from kgcore.record.session import Rows, Session, check_page, under
+from kgcore.resolution.identity import Name
+from kgcore.resolution.identity_edits import StoredEdit
+
+
+class Edits:
+    """Entities are given by id or by name. An edit that is refused changes nothing."""
+
+    def __init__(self, rows: Rows) -> None:
+        self._rows = rows
+
+    def create_entity(
+        self,
+        name: str,
+        type: str,
+        *,
+        description: str = "",
+        aliases: Sequence[str] = (),
+        properties: Mapping[str, str] | None = None,
+    ) -> Edit:
+        return self._make(lambda draft: draft.create_entity(name, type, description, aliases, properties or {}))
+
+    def update_entity(
+        self,
+        entity: str,
+        *,
+        name: str | None = None,
+        type: str | None = None,
+        description: str | None = None,
+        aliases: Sequence[str] | None = None,
+        properties: Mapping[str, str] | None = None,
+    ) -> Edit:
+        """`aliases` and `properties` replace those that are shown. Later documents can still add to them."""
+        return self._make(lambda draft: draft.update_entity(entity, name, type, description, aliases, properties))
+
+    def delete_entity(self, entity: str) -> Edit:
+        return self._make(lambda draft: draft.delete_entity(entity))
+
+    def create_relation(self, source: str, target: str, type: str, *, description: str = "") -> Edit:
+        return self._make(lambda draft: draft.create_relation(source, target, type, description))
+
+    def update_relation(self, id: str, *, type: str | None = None, description: str | None = None) -> Edit:
+        return self._make(lambda draft: draft.update_relation(id, type, description))
+
+    def delete_relation(self, id: str) -> Edit:
+        return self._make(lambda draft: draft.delete_relation(id))
+
+    def merge(self, survivor: str, others: Sequence[str]) -> Edit:
+        return self._make(lambda draft: draft.merge(survivor, others))
+
+    def split(self, entity: str, documents: Sequence[str], *, name: str | None = None) -> Edit:
+        """What these documents say of it becomes another entity, the first of the edit's `entities`."""
+        return self._make(lambda draft: draft.split(entity, documents, name))
+
+    def dismiss(self, a: str, b: str) -> Edit:
+        """Turn down the suggestion to merge them."""
+        return self._make(lambda draft: draft.dismiss(a, b))
+
+    def dismissed(self) -> set[frozenset[str]]:
+        with self._rows.reading() as session:
+            edits = _describe(session, session.values(under(f"{EDIT}dismiss/"), StoredEdit, "a"))
+        return {frozenset(edit.entities) for edit in edits if len(edit.entities) == 2}
+
+    def page(self, *, offset: int = 0, limit: int = 50) -> Page[Edit]:
+        """The latest first."""
+        check_page(offset, limit)
+        with self._rows.reading() as session:
+            total = session.count(under(EDIT))
+            stop = max(total - offset, 0)
+            found = session.values(under(EDIT), StoredEdit, limit=min(limit, stop), offset=max(stop - limit, 0))
+            return Page(tuple(_describe(session, found[::-1])), total, offset)
+
+    def undo(self, edit_id: str) -> None:
+        with changing(self._rows) as (session, _, derivation):
+            number = int(edit_id) if re.fullmatch("[0-9]{1,9}", edit_id) else 0
+            if (edit := session.get(EDIT + layout.numbered(number), StoredEdit)) is None:
+                raise _unknown(session, edit_id)
+            derivation.drop_edit(edit)
+
+    def _make(self, draft: Callable[[Drafter], StoredEdit]) -> Edit:
+        with changing(self._rows) as (session, state, derivation):
+            state.last_edit += 1
+            edit = draft(Drafter(session, state.last_edit))
+            derivation.add_edit(edit)
+            derivation.run()
+            return _describe(session, [edit])[0]
+
+
+def _describe(session: Session, edits: Sequence[StoredEdit]) -> list[Edit]:
+    """With the ids of what each edit bears on now."""
+    names = Names(session)
+    names.load(name for edit in edits for name in edit.anchors)
+
+    def roots(anchors: Sequence[Name]) -> list[Name]:
+        return list(dict.fromkeys(root for name in anchors if (root := names.states[name].root)))
+
+    described = []
+    for edit in edits:
+        relations = []
+        if edit.new_type:
+            for source in roots(edit.names)[:1]:
+                for target in roots(edit.others)[:1]:
+                    a, b = sorted((source, target)) if edit.new_symmetric else (source, target)
+                    relations.append(layout.relation_id(session.workspace, (a, edit.new_type, b)))
+        described.append((edit, relations))
+    present = session.load({id: layout.RELATION + id for _, ids in described for id in ids}, layout.ShownRelation)
+    return [
+        Edit(
+            id=str(edit.number),
+            kind=edit.kind,
+            summary=edit.summary,
+            entities=tuple(layout.entity_id(session.workspace, root) for root in roots(edit.names + edit.others)),
+            relations=tuple(id for id in relations if id in present),
+        )
+        for edit, relations in described
+    ]
+
+
+def _unknown(session: Session, edit_id: str) -> NotFound:
+    offset = max(session.count(under(EDIT)) - 3, 0)
+    latest = "; ".join(f"{e.number} ({e.summary})" for e in session.values(under(EDIT), StoredEdit, offset=offset))
+    hint = f" The latest are: {latest}." if latest else ""
+    return NotFound("unknown_edit", f"There is no edit {edit_id!r} in workspace {session.workspace!r}.{hint}")

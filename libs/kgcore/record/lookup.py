@@ -1,0 +1,78 @@
+"""From ids and names to stored entities and relations."""
+
+from collections.abc import Iterable
+
+from kgcore.errors import Conflict, NotFound
+from kgcore.folding import fold_text
+from kgcore.model.graph import Entity, Relation
+from kgcore.record import terms
+from kgcore.record.documents import history_of
+from kgcore.record.layout import DOCUMENT_SOURCE, ENTITY, PLACED, RELATION, Placed, ShownEntity, ShownRelation
+from kgcore.record.session import Session, decode, storable
+from kgcore.stores.graph import Range
+
+_LISTED = 8
+
+
+def load_entities(session: Session, ids: Iterable[str]) -> dict[str, ShownEntity]:
+    """Those that exist, in the order given."""
+    return session.load({id: ENTITY + storable(id) for id in ids}, ShownEntity)
+
+
+def load_relations(session: Session, ids: Iterable[str]) -> list[Relation]:
+    found = session.load({id: RELATION + storable(id) for id in ids}, ShownRelation)
+    return [shown.relation for shown in found.values()]
+
+
+def entity_by_id(session: Session, id: str) -> ShownEntity:
+    if found := load_entities(session, [id]).get(id):
+        return found
+    raise _unknown_entity(session, id)
+
+
+def resolve(session: Session, name_or_id: str) -> ShownEntity:
+    """An id, else the one entity of that name, else the one with that alias."""
+    if found := load_entities(session, [name_or_id]).get(name_or_id):
+        return found
+    matches = list(load_entities(session, terms.exact_matches(session, name_or_id)).values())
+    matches = [shown for shown in matches if fold_text(shown.entity.name) == fold_text(name_or_id)] or matches
+    if not matches:
+        raise _unknown_entity(session, name_or_id)
+    if len(matches) > 1:
+        listed = ", ".join(_label(shown.entity) for shown in matches[:_LISTED]) + ", ..." * (len(matches) > _LISTED)
+        raise Conflict("ambiguous_entity", f"{name_or_id!r} names several entities. Give one's id: {listed}.")
+    return matches[0]
+
+
+def relation_by_id(session: Session, id: str) -> Relation:
+    if found := load_relations(session, [id]):
+        return found[0]
+    near = ", ".join(decode(value, ShownRelation).relation.id for value in _with_like_id(session, RELATION, id))
+    hint = f" Did you mean {near}?" if near else ""
+    raise NotFound("unknown_relation", f"There is no relation {id!r} in workspace {session.workspace!r}.{hint}")
+
+
+def placed_by(session: Session, document: str) -> Placed:
+    if placed := session.get(PLACED + DOCUMENT_SOURCE + storable(document), Placed):
+        return placed
+    history_of(session, document)
+    return Placed()
+
+
+def _unknown_entity(session: Session, text: str) -> NotFound:
+    near = [decode(value, ShownEntity) for value in _with_like_id(session, ENTITY, text)]
+    near += load_entities(session, terms.near_matches(session, text)).values()
+    hint = f" Did you mean {', '.join(_label(shown.entity) for shown in near)}?" if near else ""
+    return NotFound("unknown_entity", f"There is no entity {text!r} in workspace {session.workspace!r}.{hint}")
+
+
+def _with_like_id(session: Session, table: str, id: str) -> list[bytes]:
+    """For an id that was cut short, or mistyped after its start."""
+    start = table + storable(id)[:6]
+    found = session.scan([Range(start, start + "z")], limit=3)[0] if len(id) >= 6 else []
+    return [value for _, value in found]
+
+
+def _label(entity: Entity) -> str:
+    place = f", in {entity.evidence[0].document!r}" if entity.evidence else ""
+    return f"{entity.name!r} ({entity.type}{place}: {entity.id})"

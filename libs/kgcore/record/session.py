@@ -1,0 +1,158 @@
+"""Typed access to one workspace's rows, within one transaction."""
+
+import re
+import threading
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, TypeVar
+
+import msgspec
+
+from kgcore.errors import Rejected
+from kgcore.stores.graph import Column, Difference, GraphStore, Range, Reader, Row
+
+K = TypeVar("K")
+T = TypeVar("T")
+
+BATCH = 500
+# The most that both stores take as a limit or an offset.
+_MOST = 2**31 - 1
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+
+encode = msgspec.json.encode
+
+
+@cache
+def _decoder(type: Any) -> msgspec.json.Decoder[Any]:
+    return msgspec.json.Decoder(type)
+
+
+def decode(value: bytes, type: type[T]) -> T:
+    decoded: T = _decoder(type).decode(value)  # type: ignore[arg-type]
+    return decoded
+
+
+def storable(text: str) -> str:
+    """A user's text without what no store can hold."""
+    return _UNSTORABLE.sub("\ufffd", text)
+
+
+def under(prefix: str) -> Range:
+    """Everything that starts with `prefix`, which must end in a separator."""
+    return Range(prefix, prefix[:-1] + chr(ord(prefix[-1]) + 1))
+
+
+def check_page(offset: int, limit: int) -> None:
+    if offset < 0 or limit < 0:
+        raise Rejected("bad_page", "The offset and the limit cannot be negative.")
+
+
+class Session:
+    """Loads by key see this transaction's own changes. Scans and counts do not."""
+
+    def __init__(self, reader: Reader, workspace: str) -> None:
+        self.workspace = workspace
+        self.difference = Difference()
+        self._reader = reader
+        self._known: dict[str, bytes | None] = {}
+
+    def fetch(self, keys: Iterable[str]) -> None:
+        """Read ahead, in one round trip."""
+        if missing := [key for key in keys if key not in self._known]:
+            self._known.update(dict.fromkeys(missing))
+            self._known.update(self._reader.get(missing))
+
+    def get(self, key: str, type: type[T]) -> T | None:
+        return self.load({key: key}, type).get(key)
+
+    def load(self, keys: Mapping[K, str], type: type[T]) -> dict[K, T]:
+        """The rows that exist, under the caller's own keys."""
+        self.fetch(keys.values())
+        return {own: decode(value, type) for own, key in keys.items() if (value := self._known[key]) is not None}
+
+    def put(self, key: str, value: object, a: str | None = None, b: str | None = None, c: str | None = None) -> None:
+        """The index entries must follow from the key and the value, since an unchanged value is not written."""
+        encoded = value if isinstance(value, bytes) else encode(value)
+        if self._known.get(key) != encoded:
+            self._known[key] = encoded
+            self.difference.rows[key] = Row(encoded, a, b, c)
+
+    def delete(self, key: str) -> None:
+        if self._known.get(key, b"") is not None:
+            self._known[key] = self.difference.rows[key] = None
+
+    def scan(
+        self,
+        ranges: Sequence[Range],
+        by: Column = "key",
+        *,
+        limit: int = _MOST,
+        offset: int = 0,
+        containing: str | None = None,
+        values: bool = True,
+    ) -> list[list[tuple[str, bytes]]]:
+        if not ranges:
+            return []
+        return self._reader.scan(ranges, by, min(limit, _MOST // 2), min(offset, _MOST // 2), containing, values)
+
+    def values(
+        self, within: Range, type: type[T], by: Column = "key", *, limit: int = _MOST, offset: int = 0
+    ) -> list[T]:
+        return [decode(value, type) for _, value in self.scan([within], by, limit=limit, offset=offset)[0]]
+
+    def count(self, within: Range, by: Column = "key", containing: str | None = None) -> int:
+        return self._reader.count(within, by, containing)
+
+
+class Rows:
+    """Opens sessions on one workspace."""
+
+    def __init__(self, store: GraphStore, workspace: str) -> None:
+        self.store = store
+        self.workspace = workspace
+        self._held = threading.local()
+
+    @contextmanager
+    def reading(self) -> Iterator[Session]:
+        """A read within another one of this thread shares its view."""
+        if (reader := getattr(self._held, "reader", None)) is not None:
+            yield Session(reader, self.workspace)
+            return
+        with self.store.reading(self.workspace) as reader:
+            self._held.reader = reader
+            try:
+                yield Session(reader, self.workspace)
+            finally:
+                self._held.reader = None
+
+    @contextmanager
+    def writing(self) -> Iterator[Session]:
+        assert getattr(self._held, "reader", None) is None, "a write within a read would wait for itself"
+        with self.store.writing(self.workspace) as writer:
+            session = Session(writer, self.workspace)
+            yield session
+            if session.difference.rows:
+                writer.apply(session.difference)
+
+    def peek(self, key: str, type: type[T]) -> T | None:
+        value = self.store.peek(self.workspace, key)
+        return None if value is None else decode(value, type)
+
+
+def after(within: Range, key: str) -> Range:
+    """The rest of a range. No key holds a NUL, so nothing lies between the two."""
+    return Range(key + "\x01", within.stop)
+
+
+def batches(rows: Rows, prefix: str, size: int = BATCH) -> Iterator[list[tuple[str, bytes]]]:
+    """All rows under a prefix. Nothing is held between batches, so the caller may be slow, or write."""
+    within = under(prefix)
+    while True:
+        with rows.reading() as session:
+            (batch,) = session.scan([within], limit=size)
+        if batch:
+            yield batch
+        if len(batch) < size:
+            return
+        within = after(within, batch[-1][0])

@@ -1,0 +1,60 @@
+"""The entities whose vectors are out of date. A commit queues them, so that it never waits for the index."""
+
+import secrets
+from collections.abc import Iterable
+
+import msgspec
+
+from kgcore.model.graph import embedded_text
+from kgcore.record.layout import EMBEDDER, ENTITY, VECTOR, ShownEntity
+from kgcore.record.session import Rows, batches, decode, under
+
+
+class VectorChange(msgspec.Struct, frozen=True):
+    """A `text` of None deletes the point."""
+
+    entity_id: str
+    text: str | None
+    token: str
+
+
+class VectorQueue:
+    def __init__(self, rows: Rows) -> None:
+        self._rows = rows
+
+    def pending(self, limit: int) -> list[VectorChange]:
+        with self._rows.reading() as session:
+            (queued,) = session.scan([under(VECTOR)], limit=limit)
+            tokens = {key.removeprefix(VECTOR): decode(value, str) for key, value in queued}
+            entities = [
+                shown.entity for shown in session.load({id: ENTITY + id for id in tokens}, ShownEntity).values()
+            ]
+        texts = {entity.id: embedded_text(entity.name, entity.type, entity.description) for entity in entities}
+        return [VectorChange(id, texts.get(id), token) for id, token in tokens.items()]
+
+    def applied(self, changes: Iterable[VectorChange]) -> None:
+        """Drops them, unless the entity has changed again since."""
+        done = {VECTOR + change.entity_id: change.token for change in changes}
+        with self._rows.writing() as session:
+            for key, token in session.load({key: key for key in done}, str).items():
+                if token == done[key]:
+                    session.delete(key)
+
+    def queue_all(self) -> None:
+        token = secrets.token_hex(8)
+        for batch in batches(self._rows, ENTITY):
+            with self._rows.writing() as session:
+                for key, _ in batch:
+                    session.put(VECTOR + key.removeprefix(ENTITY), token)
+
+    def size(self) -> int:
+        with self._rows.reading() as session:
+            return session.count(under(VECTOR))
+
+    def embedder(self) -> str | None:
+        """The identity of the embedder that made the index."""
+        return self._rows.peek(EMBEDDER, str)
+
+    def set_embedder(self, identity: str) -> None:
+        with self._rows.writing() as session:
+            session.put(EMBEDDER, identity)

@@ -1,0 +1,34 @@
+"""One workspace of a graph store: the door to the record."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from kgcore.record.backup import Backup
+from kgcore.record.documents import Documents
+from kgcore.record.edits import Edits
+from kgcore.record.graph import Graph
+from kgcore.record.session import Rows
+from kgcore.record.vector_queue import VectorQueue
+from kgcore.stores.graph import GraphStore
+
+
+class Workspace:
+    """Cheap to make, and safe to share between threads."""
+
+    def __init__(self, store: GraphStore, name: str) -> None:
+        self.name = name
+        self._rows = Rows(store, name)
+        self.documents = Documents(self._rows)
+        self.graph = Graph(self._rows)
+        self.edits = Edits(self._rows)
+        self.vector_queue = VectorQueue(self._rows)
+        self.backup = Backup(self._rows)
+
+    @contextmanager
+    def snapshot(self) -> Iterator[None]:
+        """This thread's reads through this object all see one state, and it must not write.
+
+        On Neo4j, commits wait meanwhile, so do not wait for anything slow inside.
+        """
+        with self._rows.reading():
+            yield
