@@ -61,7 +61,11 @@ class _EntityFilter:
             self.ledger.dropped("entity", "name_too_long" if name else "empty_name", name[:80], entity.line)
             return None
         aliases = dict.fromkeys(" ".join(alias.split()) for alias in entity.aliases)
-        return replace(entity, name=name, aliases=tuple(alias for alias in aliases if alias and alias != name))
+        entity = replace(entity, name=name, aliases=tuple(alias for alias in aliases if alias and alias != name))
+        result = grounding.with_bracketed_acronym(entity, self.passage)
+        if result != entity:
+            self.ledger.repaired("alias", "acronym_in_brackets", result.aliases[-1], entity.line, f"Of {result.name}.")
+        return result
 
     def _ground(self) -> None:
         named = [entity for entity in self.kept.values() if grounding.occurs(entity.name, self.passage)]

@@ -16,7 +16,7 @@ from kgcore.filtering.passage import Passage
 from kgcore.model.findings import FoundEntity
 from kgcore.model.run import Manifest
 from kgcore.resolution.ledger import Ledger
-from kgcore.resolution.names import agreeing, conflicting, descriptive, without_legal_form
+from kgcore.resolution.names import acronym, acronyms_of, agreeing, conflicting, descriptive, without_legal_form
 from kgcore.resolution.vocabulary import (
     EPITHETS,
     FUNCTION_WORDS,
@@ -36,6 +36,17 @@ _SHORTEST_DISTINCTIVE_WORD = 3
 
 def occurs(name: str, passage: Passage) -> set[int]:
     return passage.naming(name) or passage.sentences(passage.find_rearranged(name))
+
+
+def with_bracketed_acronym(entity: FoundEntity, passage: Passage) -> FoundEntity:
+    """For "Kelp Marine Works (KMW)", the acronym is an alias, whether the model put it in the name or left it out."""
+    name, acronyms = entity.name, []
+    if (gloss := _GLOSS.search(name)) and gloss.start() and agreeing(name[: gloss.start()], gloss[1]):
+        name, acronyms = name[: gloss.start()], [gloss[1]]
+    for run in passage.find(name):
+        if run.stop < len(passage.words) and "(" in passage.gaps[run.stop]:
+            acronyms += [word for word in [passage.written[run.stop]] if acronym(word) in acronyms_of(name)]
+    return replace(entity, name=name, aliases=tuple(dict.fromkeys((*entity.aliases, *acronyms))))
 
 
 def naming_sentences(entities: Sequence[FoundEntity], passage: Passage) -> list[set[int]]:
@@ -59,8 +70,9 @@ def naming_sentences(entities: Sequence[FoundEntity], passage: Passage) -> list[
 
 
 def hinting_sentences(entity: FoundEntity, passage: Passage) -> set[int]:
-    """Where a distinctive word of its name stands."""
-    return {number for word in distinctive_words(entity.name) for number in passage.naming(word)}
+    """Where a distinctive part of its name stands."""
+    parts = distinctive_words(entity.name) if len(words(entity.name)) > 1 else ()
+    return {number for word in parts for number in passage.naming(word)}
 
 
 def distinctive_words(name: str) -> list[str]:

@@ -6,11 +6,15 @@ from functools import lru_cache
 from kgcore.filtering import inflection
 from kgcore.folding import fold, fold_text
 from kgcore.model.text import Group
-from kgcore.resolution.vocabulary import EPITHETS, FUNCTION_WORDS, PARTICLES, TITLES
+from kgcore.resolution.vocabulary import EPITHETS, FUNCTION_WORDS, PARTICLES, TITLES, word_set
 from kgcore.resolution.words import fold_word, split_words, words, written_words
 
 # Names that are also everyday words count only as written: WHO is not "who", nor May "may".
 _EVERYDAY_WORDS = FUNCTION_WORDS | {"may", "will", "can", "go", "do", "so", "no", "one", "said", "march", "sun"}
+_OPENERS = word_set(
+    """then now yesterday today later so yet here there thus however soon still once only even born meanwhile finally
+    suddenly next since until perhaps oh yes no"""
+)
 _JOINING_WORDS = PARTICLES | {"of", "the"}
 
 
@@ -78,14 +82,13 @@ class Passage:
             or (after < len(self.words) and self.gaps[after] == " " and self._name_word(after))
         )
 
-    def quote(self, occurrence: range) -> str:
-        first, *others = occurrence
-        return self.written[first] + "".join(self.gaps[at].replace("\n", " ") + self.written[at] for at in others)
-
     def _name_word(self, position: int) -> bool:
         word = self.words[position]
-        return self.written[position][0].isupper() and not (
-            word in TITLES or word in FUNCTION_WORDS or word in EPITHETS or word[-2:] == "ly"
+        if not self.written[position][0].isupper() or word in TITLES or word in FUNCTION_WORDS or word in EPITHETS:
+            return False
+        # Any word has a capital at the start of a sentence.
+        return "\n" not in self.gaps[position] or not (
+            word in _OPENERS or any(self.written[at].islower() for at in self._positions[word])
         )
 
     def _rearranges(self, window: range, wanted: list[str]) -> bool:

@@ -91,7 +91,7 @@ class RelationEvidence:
         for named, meant in ((relation.source, relation.target), (relation.target, relation.source)):
             for number in self._naming[named]:
                 earlier = [at for at in self._naming[meant] if at < number]
-                if earlier and (self._refers_back(number) or self._speaks_of(number, relation)):
+                if earlier and self._refers_back(number):
                     pairs[number] = {max(earlier), number}
         return next((pairs[number] for number in self._best(set(pairs), relation, cited)), set())
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from kgcore.model.record import Mention
 from kgcore.resolution.names import agreeing
-from kgcore.resolution.vocabulary import PREPOSITIONS
+from kgcore.resolution.vocabulary import PREPOSITIONS, word_set
 from kgcore.resolution.words import fold_word, split_words, words
 
 Key = tuple[str, ...]
@@ -19,8 +19,9 @@ _CUE = re.compile(
         |又称|简称|又名|也称|亦称""",
     re.VERBOSE,
 )
-_FILLERS = frozenset(
-    ["also", "is", "was", "are", "were", "better", "best", "more", "commonly", "widely", "often", "sometimes", "now", "formerly", "previously", "otherwise", "simply", "who", "which", "hereinafter", "hereafter", "or"]
+_FILLERS = word_set(
+    """also is was are were better best more commonly widely often sometimes now formerly previously otherwise simply
+    who which hereinafter hereafter or"""
 )
 _ARTICLES = ("the", "as")
 _REACH = 160

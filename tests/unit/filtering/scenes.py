@@ -1,0 +1,77 @@
+"""Runs the pure steps on a text and on what a model might have said of it."""
+
+import numpy as np
+from msgspec.structs import replace
+
+from kgcore.domains.model import Domain
+from kgcore.domains.presets import rules_for
+from kgcore.filtering.entities import filter_entities
+from kgcore.filtering.relations import filter_relations
+from kgcore.model.findings import Findings, FoundEntity, FoundRelation
+from kgcore.model.run import Manifest, Order, Run
+from kgcore.model.text import Group, Sentence, Span
+from kgcore.resolution.aggregation import aggregate
+from kgcore.resolution.finalizing import finalize
+
+OPEN = Domain(name="open")
+
+
+def manifest(domain=OPEN, preset="balanced", **rules):
+    return Manifest(
+        run=Run("run", "default", "document", Order()),
+        domain=domain,
+        domain_confidence=1.0,
+        rules=replace(rules_for(preset), **rules),
+        strategy="lines",
+        model="scripted",
+        prompt_version="1",
+        depth="full",
+        token_budget=None,
+        groups=1,
+        selected=1,
+    )
+
+
+def entity(name, type="Person", *aliases, cites=(0,), **fields):
+    return FoundEntity(name=name, type=type, aliases=aliases, sentences=cites, line=f"E|{name}", **fields)
+
+
+def relation(source, type, target, cites=(0,), **fields):
+    return FoundRelation(source=source, target=target, type=type, sentences=cites, line=f"R|{type}", **fields)
+
+
+def group(text, index=0, start=0):
+    """Each line of the text is a sentence."""
+    sentences = []
+    for line in text.split("\n"):
+        sentences.append(Sentence(Span(start, start + len(line)), line))
+        start += len(line) + 1
+    return Group(index, tuple(sentences))
+
+
+def filtered(text, entities, relations=(), *, index=0, start=0, **settings):
+    findings = Findings(group=group(text, index, start), entities=tuple(entities), relations=tuple(relations))
+    return filter_relations(manifest(**settings), filter_entities(manifest(**settings), findings))
+
+
+def all_alike(texts):
+    """The worst embedder for a rule that must not merge."""
+    return np.ones((len(texts), 1), dtype=np.float32)
+
+
+def finalized(*groups, embed=all_alike, **settings):
+    """Each group is (text, entities) or (text, entities, relations). Returns the facts and their assessment."""
+    findings, start = [], 0
+    for index, (text, *found) in enumerate(groups):
+        findings.append(filtered(text, *found, index=index, start=start, **settings))
+        start += len(text) + 1
+    whole = "\n".join(text for text, *_ in groups)
+    return finalize(manifest(**settings), whole, aggregate(manifest(**settings), findings), embed)
+
+
+def names(findings):
+    return [each.name for each in findings.entities]
+
+
+def reasons(result, action=None):
+    return [note.reason for note in result.notes if action in (None, note.action)]

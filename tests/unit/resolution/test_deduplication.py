@@ -1,0 +1,162 @@
+import numpy as np
+import pytest
+
+from kgcore.domains.presets import PRESETS
+from tests.unit.filtering.scenes import entity, finalized, relation
+
+
+def clusters(facts):
+    return sorted(sorted({each.name, *each.aliases}) for each in facts.mentions)
+
+
+def apart(*entities, **settings):
+    """Each entity comes from a group of its own, which also holds its aliases."""
+    groups = [(f"We saw {', then '.join((each.name, *each.aliases))} today.", [each]) for each in entities]
+    return finalized(*groups, **settings)[0]
+
+
+def nothing_embeds(texts):
+    return np.zeros((len(texts), 1), dtype=np.float32)
+
+
+def test_a_titled_surname_joins_the_only_full_name_and_brings_its_edges():
+    found = [entity("Mira Oss"), entity("Kelp Ltd", "Company"), entity("Dr Oss", cites=(1,)), entity("Bergen", "City")]
+    said = [relation(0, "founded", 1), relation(2, "lives_in", 3, (1,))]
+    facts, _ = finalized(("Mira Oss founded Kelp Ltd.\nDr Oss lives in Bergen.", found, said))
+    mira = facts.mentions[0]
+    assert (mira.name, mira.aliases, mira.local_names) == ("Mira Oss", ("Dr Oss",), ("Dr Oss",))
+    assert [(each.source, each.type) for each in facts.claims] == [(0, "founded"), (0, "lives_in")]
+
+
+@pytest.mark.parametrize(
+    "found",
+    [
+        [entity("Oss"), entity("Mira Oss"), entity("Jon Oss")],
+        [entity("Oss"), entity("Mira Oss", "Person", "Oss"), entity("Jon Oss")],
+        [entity("Oss"), entity("Mira Oss", "Person", "Oss"), entity("Jon Oss", "Person", "Oss")],
+        [entity("Oss", "Person", "Mira Oss", "Jon Oss"), entity("Mira Oss"), entity("Jon Oss")],
+        [entity("J. Oss"), entity("Jon Oss"), entity("Jan Oss")],
+        [entity("Kelp", "Company"), entity("Kelp Ltd", "Company"), entity("Kelp AS", "Company")],
+        [entity(name, "Company") for name in ("ABC", "Alpha Beta Club", "Arctic Boat Corps")],
+    ],
+)
+def test_an_ambiguous_short_name_joins_neither(found):
+    assert len(apart(*found).mentions) == 3
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+@pytest.mark.parametrize(
+    ("type", "first", "second", "alias"),
+    [
+        ("Person", "Henry VII", "Henry VIII", "Henry"),
+        ("Person", "Mr. Bennet", "Mrs. Bennet", "Bennet"),
+        ("Person", "Mira Oss", "Mr. Oss", "Oss"),
+        ("Person", "Mira", "Mira's father", "Mimi"),
+        ("Place", "York", "New York", "York"),
+        ("Topic", "Moscow", "Battle of Moscow", "Moscow"),
+        ("Flaw", "CVE-2021-44228", "CVE-2021-45046", "Log4Shell"),
+        ("Language", "C", "C++", "C"),
+        ("Language", "C++", "C#", "C++"),
+        ("Place", "Iran", "Iraq", "Persia"),
+    ],
+)
+def test_different_things_stay_apart_even_with_one_alias_and_one_vector(type, first, second, alias, preset):
+    facts = apart(entity(first, type, alias), entity(second, type, alias), preset=preset)
+    assert [each.name for each in facts.mentions] == [first, second]
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (entity("Kelp Ltd", "Organization"), entity("Kelp Ltd.", "Company")),
+        (entity("Kelp Ltd", "Organization"), entity("Kelp", "Company")),
+        (entity("Natásha"), entity("Natasha", "Character")),
+        (entity("Thailand", "Country", "Siam"), entity("Siam", "Country")),
+        (entity("Robert Oss", "Person", "Bob"), entity("Bob")),
+        (entity("Sir Henry Curtis"), entity("Sir Henry")),
+        (entity("Adam Ulysses Patch"), entity("Adam Patch")),
+        (entity("Henry Linwood"), entity("young Linwood")),
+        (entity("尼古拉·特斯拉"), entity("特斯拉")),
+    ],
+)
+def test_forms_of_one_name_merge_without_any_embedding(first, second):
+    for found in ((first, second), (second, first)):
+        assert clusters(apart(*found, embed=nothing_embeds)) == [sorted([first.name, second.name])]
+
+
+def test_one_name_in_two_families_is_two_entities():
+    assert len(apart(entity("Jordan"), entity("Jordan", "Country")).mentions) == 2
+
+
+@pytest.mark.parametrize(
+    ("text", "title", "merged"),
+    [
+        ("Kim Oss came.\nHe sat down.", "Mr.", True),
+        ("Kim Oss came.\nShe sat down.", "Mr.", False),
+        ("Kim Oss came.\nShe sat down.", "Mrs.", True),
+        ("Kim Oss came.\nMr. Oss said that he was late.", "Mr.", False),
+        ("Enter Mr. Kim Oss.", "Mr.", True),
+    ],
+)
+def test_a_gendered_title_needs_the_text_to_agree(text, title, merged):
+    facts, _ = finalized((text, [entity("Kim Oss")]), (f"{title} Oss left.", [entity(f"{title} Oss")]))
+    assert len(facts.mentions) == (1 if merged else 2)
+
+
+def test_a_wife_is_not_the_husband_whose_name_she_bears():
+    found = [entity("John Dashwood"), entity("Mrs. John Dashwood")]
+    facts, _ = finalized(("John Dashwood said he would.", found[:1]), ("Mrs. John Dashwood objected.", found[1:]))
+    assert len(facts.mentions) == 2
+
+
+def test_agreeing_names_need_similar_vectors_and_only_they_are_embedded():
+    found = [entity(name, "Company") for name in ("International Business Machines", "IBM", "Kelp")]
+    embedded = []
+
+    def unrelated(texts):
+        embedded.extend(texts)
+        return np.eye(len(texts), dtype=np.float32)
+
+    assert clusters(apart(*found)) == [["IBM", "International Business Machines"], ["Kelp"]]
+    assert len(apart(*found, embed=unrelated).mentions) == len(apart(*found, embed=nothing_embeds).mentions) == 3
+    assert embedded == ["International Business Machines (Company): ", "IBM (Company): "]
+
+
+@pytest.mark.parametrize(
+    ("text", "long", "short", "stated"),
+    [
+        ("International Business Machines (IBM) grew.", "International Business Machines", "IBM", True),
+        ("Kelp Works, also known as Tern, grew.", "Kelp Works", "Tern", True),
+        ("Kelp Works (formerly “Tern”) grew.", "Kelp Works", "Tern", True),
+        ("Kelp Works was better known as the Second Yard.", "Kelp Works", "Second Yard", True),
+        ("Kelp Works (Tern) grew.", "Kelp Works", "Tern", False),
+        ("A rival of Kelp Works, also known as Tern, grew.", "Kelp Works", "Tern", False),
+        ("Kelp Works was never known as Tern.", "Kelp Works", "Tern", False),
+    ],
+)
+def test_an_alias_that_the_text_states_merges_and_is_marked(text, long, short, stated):
+    facts, _ = finalized((text, [entity(long, "Company"), entity(short, "Company")]), embed=nothing_embeds)
+    assert [len(each.stated_aliases) for each in facts.mentions] == ([1] if stated else [0, 0])
+
+
+def test_a_stated_alias_overrides_the_veto():
+    found = [entity("Charles I"), entity("Charles V")]
+    assert len(finalized(("Charles I, also known as Charles V, ruled.", found))[0].mentions) == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "type", "local"),
+    [
+        ("John", "Person", True),
+        ("Mrs. Bennet", "Person", True),
+        ("the king", "Person", True),
+        ("the Company", "Organization", True),
+        ("Mira Oss", "Person", False),
+        ("Henry VIII", "Person", False),
+        ("李明", "Person", False),
+        ("Bergen", "City", False),
+        ("gradient descent", "Concept", False),
+    ],
+)
+def test_names_that_identify_only_within_their_document_are_marked(name, type, local):
+    assert apart(entity(name, type)).mentions[0].local_names == ((name,) if local else ())
