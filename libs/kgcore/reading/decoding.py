@@ -35,7 +35,7 @@ def decode(data: bytes, encoding: str | None = None, *, markup: bool = False) ->
 def _detect(data: bytes, among: tuple[str, ...] | None) -> str:
     found = chardet.detect(data, max_bytes=max(len(data), 1), include_encodings=among, prefer_superset=True)["encoding"]
     if found is None:
-        raise Rejected("binary_file", "The file is binary: it is not text, PDF, DOCX, HTML or EPUB.")
+        raise Rejected("binary_file", "The file looks binary. If it is text, name its encoding.")
     return found
 
 

@@ -117,7 +117,7 @@ def _keeps_hyphen(line: str, following: str, compounds: set[str]) -> bool:
 
 
 def _starts_paragraph(previous: Line, line: Line, usual_step: float) -> bool:
-    if line.text[:1].islower():
+    if line.text[:1].islower() or previous.text.endswith(","):
         return False
     if abs(line.height - previous.height) > 0.15 * previous.height:
         return True

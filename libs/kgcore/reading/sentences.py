@@ -52,7 +52,8 @@ _WRAP = rf"[ \t]*+[{LINE_BREAKS}]\s*+"
 _WRAP_WITHIN_WORD = re.compile(
     rf"(?<=[^\W\d]-){_WRAP}(?!(?:and|or|und|oder)\b)|(?<=[{UNSPACED}]){_WRAP}(?=[{UNSPACED}])|(?<=\u00ad){_WRAP}"
 )
-_INVISIBLE = re.compile("[\u00ad\u200b\u2060\ufeff]")
+# With a terminal's colour codes, which saved logs are full of.
+_INVISIBLE = re.compile(r"[\u00ad\u200b\u2060\ufeff]|\x1b\[[0-9;]{0,20}m")
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f]")
 
 
@@ -62,17 +63,22 @@ def split_sentences(text: str) -> Iterator[Sentence]:
         for start, end in _sentences_of(text, block):
             for span in _capped(text, start, end):
                 piece = text[span.start : span.end]
-                if has_words(piece):
+                line = as_line(piece)
+                if has_words(line):
                     first = span.start + len(piece) - len(piece.lstrip())
-                    yield Sentence(Span(first, first + len(piece.strip())), as_line(piece))
+                    yield Sentence(Span(first, first + len(piece.strip())), line)
 
 
 def as_line(text: str) -> str:
     """The text on one line, with hard wraps undone and single spaces."""
     if not text.isprintable():
         text = _WRAP_WITHIN_WORD.sub("", _QUOTED_WRAP.sub("\n", text))
-        text = _CONTROL.sub(" ", _INVISIBLE.sub("", text))
+        text = _CONTROL.sub(" ", visible(text))
     return " ".join(text.split())
+
+
+def visible(text: str) -> str:
+    return _INVISIBLE.sub("", text)
 
 
 def _sentences_of(text: str, block: Block) -> Iterator[tuple[int, int]]:
@@ -100,7 +106,8 @@ def _ends(window: str) -> Iterator[int]:
         end = _end_of(_CLOSERS, window, stop)
         following = window[_end_of(_NEXT_CHARACTER, window, end) - 1]
         runs_on = following in ",;:" or (following.islower() and (end > stop or window[stop - 1] != "."))
-        if runs_on or _TITLE.search(window, max(0, stop - 8), stop):
+        within_name = window[stop - 1] == "." and window[stop : stop + 1].isalnum()
+        if runs_on or within_name or _TITLE.search(window, max(0, stop - 8), stop):
             continue
         if not any(opening < end < closing for opening, closing in enclosed):
             yield end

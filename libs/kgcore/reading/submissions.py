@@ -16,6 +16,7 @@ from kgcore.model.run import DEFAULT_WORKSPACE, Depth, Options, StrategyName, Su
 from kgcore.reading.blocks import has_words
 from kgcore.reading.decoding import check_size, decode, storable
 from kgcore.reading.files import is_json_lines, read_file
+from kgcore.reading.sentences import visible
 
 MAX_ID = 1000
 MAX_TITLE = 1000
@@ -55,7 +56,7 @@ def check_id(id: object) -> str:
 
 
 def _check_text(text: str) -> str:
-    if not has_words(text):
+    if not has_words(visible(text)):
         raise Rejected("empty_text", "The document has no words: it is empty, or only whitespace and punctuation.")
     return text
 

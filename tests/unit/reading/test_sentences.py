@@ -21,6 +21,7 @@ def lines(text):
         ["It cost 3.5 million, e.g. Kelp's share (see p. 4. It is long).", "Nobody paid."],
         ["“Go. Now!” he said.", "“Why?”", "She stayed."],
         ['They sang "Help! I Am Lost" twice.', "It rained."],
+        ["TY.O runs on ASP.NET.", "It sells."],
         ["Kelp was sold.[1][2]", "Fjord bought it."],
         ["**Kelp was sold.**", "Fjord bought it."],
         ["Am 3. Oktober kam Dr. Müller mit dem Zug.", "»Was ist geschehen?« dachte er."],
@@ -39,6 +40,10 @@ def test_chinese_needs_no_spaces_and_gains_none_from_a_wrap():
         "王芳住在上海。",
         "1901年他说：“好。”",
     ]
+
+
+def test_a_model_reads_no_invisible_characters():
+    assert lines("\x1b[32mZoë\x1b[0m left Ber\u00adgen\u2028today.") == ["Zoë left Bergen today."]
 
 
 def test_a_long_speech_has_sentences_of_its_own():
