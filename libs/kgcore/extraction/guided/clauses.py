@@ -91,14 +91,19 @@ class Clauses:
 
     def is_modifier(self, position: int) -> bool:
         """Whether the mention only qualifies what follows: "Kelp's lawyer", "Danish", "Kelp founder Mira Oss"."""
-        following = self.next(position)
-        if self.at(following).word == "'s" or self.at(position).text.endswith("'s"):
+        item, following = self.at(position), self.next(position)
+        if self.at(following).word in ("'s", "'") or item.text.endswith("'s"):
             return True
-        if self.at(position).is_nationality:
+        if item.is_nationality:
             return self.in_noun_phrase(following)
-        while self.at(following).is_content and not self.is_verb(following):
-            following = self.next(following)
-        return self.at(following).is_mention and self.at(position).family != TIME
+        end = following
+        while self.at(end).is_content and not self.is_verb(end):
+            end = self.next(end)
+        if item.family == TIME:
+            return self.at(self.previous(position)).word in english.DETERMINERS and self.in_noun_phrase(following)
+        # "The Bergen council" is not Bergen, but "the Bergen region" will do.
+        qualifies = item.family == PLACE and end > following and self.at(following).word not in english.PLACE_NOUNS
+        return qualifies or self.at(end).is_mention
 
     def subject_at(self, position: int) -> int | None:
         """The mention that is the subject of the clause around this position, if a mention is."""

@@ -59,6 +59,10 @@ VERBS = words(
 
 MONTHS = words("january february march april may june july august september october november december")
 WEEKDAYS = words("monday tuesday wednesday thursday friday saturday sunday")
+PLACE_NOUNS = words(
+    """city town village municipality commune parish borough suburb district county province region state territory
+    prefecture department island republic kingdom capital port settlement area river"""
+)
 NAME_PARTICLES = words("de del della di da du des la le van von der den ter bin ibn al el y dos das do")
 MALE_TITLES = words("mr sir lord king prince duke count baron emperor tsar monsieur herr uncle father brother")
 FEMALE_TITLES = words(

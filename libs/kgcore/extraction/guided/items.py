@@ -1,7 +1,7 @@
 """A sentence as pass 2 reads it: words, punctuation, and one item for each mention of an entity."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 
 from kgcore.domains.families import family_of
@@ -22,8 +22,9 @@ class Item:
     spaced: bool = True
     entity: int | None = None
     family: str = ""
-    # For a pronoun: the sentence that names its referent.
+    # For a pronoun: the sentence that names its referent, and the words that the text has here.
     named_in: int | None = None
+    written: str = ""
 
     @property
     def is_mention(self) -> bool:
@@ -31,7 +32,7 @@ class Item:
 
     @property
     def is_nationality(self) -> bool:
-        return self.is_mention and country_of(self.text) is not None
+        return self.is_mention and (country_of(self.text) is not None or self.text in ("U.S.", "US", "UK"))
 
     @property
     def is_content(self) -> bool:
@@ -67,7 +68,7 @@ class MentionFinder:
         for name, entity in self._by_first_word.get(_singular(tokens[position]), ()):
             here = tokens[position : position + len(name)]
             same = list(map(_singular, here)) == list(map(_singular, name))
-            if same and number in self._entities[entity].sentences and (position == 0 or _cased_alike(here, name)):
+            if same and number in self._entities[entity].sentences and _cased_alike(here, name):
                 return len(name), entity
         return 1, None
 
@@ -77,8 +78,8 @@ def _singular(token: Token) -> str:
 
 
 def _cased_alike(here: Sequence[Token], name: Sequence[Token]) -> bool:
-    """Short names are often words too: "US" and "us", "Will" and "will"."""
-    return len(name) > 1 or len(name[0].text) > 4 or here[0].capitalised == name[0].capitalised
+    """Many names are words too: "US" and "us", "Will" and "will"."""
+    return len(name) > 1 or here[0].capitalised or not name[0].capitalised
 
 
 def _with_life_dates(items: list[Item]) -> list[Item]:
@@ -104,5 +105,12 @@ def _span_a_life(items: Sequence[Item], dates: Sequence[int]) -> bool:
     return len(years) == 2 and 18 <= abs(years[1] - years[0]) <= 115
 
 
-def render(items: Sequence[Item]) -> str:
-    return "".join(f" {item.text}" if item.spaced else item.text for item in items).strip()
+def render(items: Sequence[Item], named: Container[int]) -> str:
+    """The sentence as written, but for pronouns at the `named` positions, which give way to their referents."""
+    parts = []
+    for position, item in enumerate(items):
+        before = items[position - 1].written.lower() if position and position - 1 not in named else ""
+        if item.word != "'s" or before not in english.POSSESSIVES:
+            text = item.written if item.written and position not in named else item.text
+            parts.append(f" {text}" if item.spaced else text)
+    return "".join(parts).strip()

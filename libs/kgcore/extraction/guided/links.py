@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from kgcore.domains.model import PLACE, TIME
+from kgcore.domains.model import PERSON, PLACE, TIME
 from kgcore.extraction.guided import english
 from kgcore.extraction.guided.clauses import Clauses
 
@@ -62,7 +62,12 @@ def attachments(clauses: Clauses) -> Iterator[Link]:
         for onward in direct:
             placed = clauses.at(onward.holder).family == clauses.at(onward.other).family == PLACE
             further = Link(link.holder, onward.other, link.preposition)
-            if onward.holder == link.other < onward.other and placed and further not in reached:
+            if (
+                onward.holder == link.other
+                and onward.preposition in ("in", "of", "from")
+                and placed
+                and further not in reached
+            ):
                 reached.append(further)
                 yield further
 
@@ -75,6 +80,10 @@ def _attached_to(clauses: Clauses, position: int) -> Iterator[Link]:
     if clauses.listed_with(position)[0] != position:
         return
     before = clauses.previous(position)
+    if clauses.at(before).word == "(" and clauses.at(position + 1).word == ")" and item.family in (PLACE, TIME):
+        if clauses.at(clauses.previous(before)).is_mention and item.family == TIME:
+            yield Link(clauses.previous(before), position, "in")
+        return
     if clauses.at(before).word == "," and item.family == clauses.at(clauses.previous(before)).family == PLACE:
         inner = clauses.previous(before)
         if len(clauses.listed_with(position)) == len(
@@ -89,13 +98,18 @@ def _attached_to(clauses: Clauses, position: int) -> Iterator[Link]:
 
 
 def _modified_by(clauses: Clauses, position: int) -> Iterator[Link]:
-    preposition = "from" if clauses.items[position].is_nationality else "of"
+    item, owning = clauses.items[position], clauses.at(clauses.next(position)).word == "'s"
+    preposition = "from" if item.is_nationality and not owning else "in" if item.family == TIME else "of"
+    preposition = "by" if owning and item.family == PERSON else preposition
     head = clauses.next(position)
-    while clauses.in_noun_phrase(head) and not (clauses.at(head).is_mention and not clauses.is_modifier(head)):
+    while not (clauses.at(head).is_mention and not clauses.is_modifier(head)):
+        names_place = clauses.at(head).word == "of" and clauses.at(head - 1).word in english.PLACE_NOUNS
+        if not (names_place or clauses.in_noun_phrase(head)):
+            break
         head = clauses.next(head)
     if clauses.at(head).is_mention:
         yield from (Link(holder, position, preposition) for holder in clauses.listed_with(head))
-    elif preposition == "from":
+    if preposition in ("from", "in") and (not clauses.at(head).is_mention or item.family == TIME):
         start, _ = _noun_phrase(clauses, position)
         yield from (Link(holder, position, preposition) for holder in _holders(clauses, start, described=True))
 

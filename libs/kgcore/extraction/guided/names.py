@@ -16,15 +16,16 @@ _HEADS = {
         association board bureau office committee commission federation union league party church faculty center
         centre army assembly chamber agency foundation diocese archdiocese library""",
     "LOC": """republic kingdom state city county province district duchy principality gulf bay isle sea strait cape
-        municipality region territory commonwealth port cathedral palace""",
+        municipality borough region territory commonwealth port cathedral palace""",
 }
 # Nouns that begin a name with "of", and the label that they give it.
 _LABEL_OF_HEAD = {head: label for label, heads in _HEADS.items() for head in heads.split()}
 _JOINERS = english.words("of the and & for in on at to a an") | english.NAME_PARTICLES
 _ABBREVIATIONS = english.words("mr mrs ms dr prof st mt jr sr inc co corp bros")
-_NEVER_NAMES = english.FUNCTION_WORDS | english.MONTHS | english.WEEKDAYS | english.words("oh ah yes god ok")
+_CALENDAR = english.MONTHS | english.WEEKDAYS
+_NEVER_NAMES = english.FUNCTION_WORDS | _CALENDAR | english.words("oh ah yes god ok")
 _TITLES = english.HONORIFICS | english.OFFICES
-_LEGAL_FORM = re.compile(r",? (?:Inc\b\.?|(?:Ltd|LLC|LLP|plc|GmbH|AG|ASA?|Jr|Sr)\b)")
+_LEGAL_FORM = re.compile(r"\.?,? (?:Inc\b\.?|(?:Ltd|LLC|LLP|plc|GmbH|AG|ASA?|Jr|Sr)\b)")
 _QUOTED = re.compile(r'(?<!\w)["“] ?([A-Z\d][^"“”]{1,70}?)[ ,.]*["”](?!\w)')
 _NICKNAME = re.compile(r' ["“(]\w+["”)] ')
 _ORDINAL = re.compile(r"\d+(?:st|nd|rd|th)")
@@ -82,7 +83,7 @@ class _Sentence:
             return False
         if self._tags[position]:
             return not (token.text.islower() and token.word in _JOINERS)
-        if not token.capitalised or self._heading or self._dated[position] or token.word in _NEVER_NAMES:
+        if not token.capitalised or self._heading or self._dated[position] or token.word in _CALENDAR | {"i"}:
             return False
         return not self._opens_sentence(position) or (token.word in _LABEL_OF_HEAD and self._word(position + 1) == "of")
 
@@ -120,7 +121,7 @@ class _Sentence:
             return True
         if between in (["of"], ["of", "the"]):
             return self._word(end - 1) in _LABEL_OF_HEAD or self._tags[end] is not None
-        return False
+        return between == ["for"] and self._word(end - 1) in ("award", "prize", "medal")
 
     def _finished(self, start: int, end: int) -> Spot | None:
         tags = [tag for tag in self._tags[start:end] if tag]
@@ -133,7 +134,9 @@ class _Sentence:
             character.isupper() for character in self._line[self._tokens[start].start : self._tokens[end - 1].end]
         ):
             return None
-        if not tags and (words[0] in _TITLES or words[-1] in _TITLES or (len(words) < 2 and self._is_common(start))):
+        if not tags and (
+            words[0] in _TITLES or words[-1] in _TITLES or (len(words) < 2 and not self._is_acronym(start))
+        ):
             return None
         label = Counter(tag.label for tag in tags).most_common(1)[0][0] if tags else "MISC"
         if "of" in words[1:] and label != "ORG":
@@ -146,9 +149,8 @@ class _Sentence:
         certainty = sum(tag.certainty for tag in tags) / len(tags) if tags else 0.6
         return Spot(self._tokens[start].start, stop, label, certainty)
 
-    def _is_common(self, position: int) -> bool:
-        """An untagged word after a determiner is a capitalised noun: "the Committee"."""
-        return self._word(position - 1) in english.DETERMINERS and not self._tokens[position].text.isupper()
+    def _is_acronym(self, position: int) -> bool:
+        return sum(map(str.isupper, self._tokens[position].text)) > 2
 
     def _without_suffix(self, last: Token, stop: int) -> int:
         """Cuts "-based" from "Oslo-based"."""

@@ -1,5 +1,6 @@
 """Each relation type as a statement that the judge can rule on, and the words that suggest it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -13,31 +14,43 @@ _PARTICIPLES = english.words("born based located situated headquartered known he
 
 
 @dataclass(frozen=True)
+class End:
+    """What may stand at one end of a relation. An empty set asks nothing."""
+
+    families: frozenset[str]
+    # From cues such as "target:river": stems, of which the entity's name or a description of it must hold one.
+    nouns: frozenset[str]
+
+    def admits(self, family: str, called: set[str]) -> bool:
+        # A date or a quantity is an end only of a relation that asks for one.
+        fits = family in self.families if self.families else family not in (TIME, "quantity")
+        return fits and (not self.nouns or not self.nouns.isdisjoint(called))
+
+
+@dataclass(frozen=True)
 class Wording:
     edge: EdgeType
     phrase: str
-    # Each is a run of stems.
-    cues: tuple[tuple[str, ...], ...]
-    # Empty where any family will do.
-    source_families: frozenset[str]
-    target_families: frozenset[str]
+    source: End
+    target: End
+    # Runs of stems, by their first.
+    cues: dict[str, list[tuple[str, ...]]]
+    # Cues that are a lone preposition.
+    prepositions: frozenset[str]
+    # Every word of the phrase and the cues.
     words: frozenset[str]
 
     @property
     def source_first(self) -> bool:
         return self.phrase.find("{source}") < self.phrase.find("{target}")
 
-    def fits(self, source_family: str, target_family: str) -> bool:
-        return _allows(self.source_families, source_family) and _allows(self.target_families, target_family)
+    @property
+    def mutual(self) -> bool:
+        return "{source} and {target}" in self.phrase
 
     def statement(self, source: str, target: str) -> str:
         # Names are text: one that holds "{target}" stays as it is.
         return source.join(part.replace("{target}", target) for part in self.phrase.split("{source}"))
-
-
-def _allows(families: frozenset[str], family: str) -> bool:
-    """A date or a quantity is an end only of a relation that asks for one."""
-    return family in families if families else family not in (TIME, "quantity")
 
 
 @lru_cache(maxsize=32)
@@ -51,18 +64,25 @@ def wordings_of(domain: Domain) -> tuple[Wording, ...]:
 
 
 def cue_stems(domain: Domain) -> frozenset[str]:
-    cues = (cue for wording in wordings_of(domain) for cue in wording.cues)
-    return frozenset(cue[0] for cue in cues if cue[0] not in english.FUNCTION_WORDS)
+    return frozenset(stem for wording in wordings_of(domain) for stem in wording.cues) - english.FUNCTION_WORDS
 
 
 def _wording(domain: Domain, edge: EdgeType) -> Wording:
-    sources, targets = (
-        frozenset(family_of(domain, name) for name in names) for names in (edge.source_types, edge.target_types)
-    )
+    source = _end(domain, edge.source_types, "source:", edge.cues)
+    target = _end(domain, edge.target_types, "target:", edge.cues)
     phrase = edge.phrase or derive_phrase(edge.name)
-    cues = edge.cues or derive_cues(edge, phrase, targets)
-    words = frozenset(token.word for token in tokenize(" ".join([phrase.replace("{", " {"), *cues])))
-    return Wording(edge, phrase, tuple(dict.fromkeys(filter(None, map(stems, cues)))), sources, targets, words)
+    given = [cue.lower() for cue in edge.cues if not cue.startswith(("source:", "target:"))]
+    cues = given or derive_cues(edge, phrase, target.families)
+    runs: dict[str, list[tuple[str, ...]]] = {}
+    for run in dict.fromkeys(filter(None, (stems(cue) for cue in cues if cue not in english.PREPOSITIONS))):
+        runs.setdefault(run[0], []).append(run)
+    words = frozenset(token.word for token in tokenize(" ".join([phrase, *cues])))
+    return Wording(edge, phrase, source, target, runs, english.PREPOSITIONS.intersection(cues), words)
+
+
+def _end(domain: Domain, types: Sequence[str], marker: str, cues: Sequence[str]) -> End:
+    nouns = (cue.removeprefix(marker) for cue in cues if cue.startswith(marker))
+    return End(frozenset(family_of(domain, name) for name in types), frozenset(stems(" ".join(nouns))))
 
 
 def derive_phrase(name: str) -> str:

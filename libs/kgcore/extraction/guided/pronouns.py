@@ -1,7 +1,7 @@
 """Pronouns whose referent is clear.
 
-"He", "she" or "it" stands for the subject of the sentence before, or of its own, and "the company" for the subject
-that the text has just called a company. A rival in between, or quoted speech, leaves the pronoun as it is.
+"He", "she" or "it" stands for the subject of the sentence before, or of its own, and "the company" for the one earlier
+subject that the text has called a company. A rival in between, or quoted speech, leaves the words as they are.
 """
 
 from collections.abc import Sequence
@@ -10,24 +10,26 @@ from dataclasses import dataclass, replace
 from kgcore.domains.model import PERSON, TIME
 from kgcore.extraction.guided import english
 from kgcore.extraction.guided.clauses import Clauses
+from kgcore.extraction.guided.descriptors import descriptors
 from kgcore.extraction.guided.items import Item
 
 _GENDERS = {"he": "male", "his": "male", "she": "female", "her": "female", "it": "neuter", "its": "neuter"}
-_EMPTY_IT = english.words("that to whether")
+_AFTER_EMPTY_IT = english.words("that to whether who")
 
 
 @dataclass(frozen=True)
 class _Topic:
     mention: Item
     named_in: int
-    # Known once a title or a pronoun has shown it.
     gender: str | None
-    nouns: frozenset[str]
-    # Other people named since, whom a pronoun not yet used for this one could mean.
+    # Whether a pronoun has stood for it already. The same one, as the next subject, then keeps its meaning.
+    continued: bool = False
+    # Other people named since.
     rivals: tuple[Item, ...] = ()
 
-    def item(self, spaced: bool) -> Item:
-        return replace(self.mention, spaced=spaced, named_in=self.named_in)
+    def standing_for(self, words: Sequence[Item]) -> Item:
+        written = " ".join(word.text for word in words)
+        return replace(self.mention, spaced=words[0].spaced, named_in=self.named_in, written=written)
 
 
 class Referents:
@@ -35,25 +37,26 @@ class Referents:
 
     def __init__(self) -> None:
         self._topic: _Topic | None = None
-        self._called: dict[int | None, frozenset[str]] = {}
+        self._called: dict[str, dict[int | None, _Topic]] = {}
 
     def resolve(self, items: Sequence[Item], number: int) -> Clauses:
         own = Clauses(items)
-        topic, resolved, position = self._topic, list[Item](), 0
-        spoken = False
+        topic, resolved, position, spoken = self._topic, list[Item](), 0, False
         while position < len(items):
             item = items[position]
-            if position == own.first_subject:
-                topic = self._topic_of(own, position, number)
-            elif item.family == PERSON and topic and item.entity != topic.mention.entity:
-                topic = replace(topic, rivals=(*topic.rivals, item))
             spoken ^= item.word == '"'
-            if topic and not spoken and _refers(own, position, topic):
-                owning = item.word in ("his", "her", "its")
-                resolved += [topic.item(item.spaced), *([Item("'s", "'s", spaced=False)] * owning)]
-                topic = replace(topic, gender=_GENDERS[item.word], rivals=())
-            elif topic and not spoken and _describes(own, position, topic):
-                resolved.append(topic.item(item.spaced))
+            if position == own.first_subject:
+                topic = self._introduce(own, position, number)
+            elif topic and item.family == PERSON and not _same_person(item, topic.mention):
+                topic = replace(topic, rivals=(*topic.rivals, item))
+            if not spoken and topic and _refers(own, position, topic):
+                resolved.append(topic.standing_for([item]))
+                if item.word in english.POSSESSIVES:
+                    resolved.append(Item("'s", "'s", spaced=False))
+                topic = replace(topic, gender=_GENDERS[item.word], continued=True, rivals=())
+            elif not spoken and (described := self._described(own, position)):
+                topic = described
+                resolved.append(topic.standing_for(items[position : position + 2]))
                 position += 1
             else:
                 resolved.append(item)
@@ -63,12 +66,28 @@ class Referents:
         self._topic = topic if topic and subject.entity == topic.mention.entity else None
         return clauses
 
-    def _topic_of(self, clauses: Clauses, position: int, number: int) -> _Topic | None:
+    def _introduce(self, clauses: Clauses, position: int, number: int) -> _Topic | None:
         mention = clauses.items[position]
         if len(clauses.listed_with(position)) > 1 or mention.family == TIME:
             return None
-        nouns = self._called[mention.entity] = self._called.get(mention.entity) or _called(clauses, position)
-        return _Topic(mention, number, _gender(mention), nouns)
+        topic = _Topic(mention, number, _gender(mention))
+        if mention.family != PERSON:
+            for noun in {*descriptors(clauses, position), mention.text.split()[-1].lower()}:
+                self._called.setdefault(noun, {})[mention.entity] = topic
+        return topic
+
+    def _described(self, clauses: Clauses, position: int) -> _Topic | None:
+        fitting = self._called.get(clauses.at(position + 1).word, {})
+        if len(fitting) != 1 or clauses.items[position].word not in ("the", "this"):
+            return None
+        following = clauses.at(position + 2).word
+        complete = clauses.is_verb(position + 2) or following == "'s" or english.is_adverb(following)
+        return next(iter(fitting.values())) if complete and _opens_sentence(clauses, position) else None
+
+
+def _same_person(first: Item, second: Item) -> bool:
+    shorter, longer = sorted((set(first.text.split()), set(second.text.split())), key=len)
+    return first.entity == second.entity or shorter <= longer
 
 
 def _gender(mention: Item) -> str | None:
@@ -76,19 +95,6 @@ def _gender(mention: Item) -> str | None:
         return "neuter"
     title = mention.text.split()[0].rstrip(".").lower()
     return "male" if title in english.MALE_TITLES else "female" if title in english.FEMALE_TITLES else None
-
-
-def _called(clauses: Clauses, subject: int) -> frozenset[str]:
-    """The nouns of "is a small software company"."""
-    position = clauses.next(subject)
-    if clauses.at(position).word not in english.COPULAS:
-        return frozenset()
-    nouns = set()
-    position = clauses.next(position)
-    while clauses.in_noun_phrase(position) or clauses.at(position).word == "and":
-        nouns.add(clauses.at(position).word)
-        position = clauses.next(position)
-    return frozenset(nouns - english.FUNCTION_WORDS - {""})
 
 
 def _refers(clauses: Clauses, position: int, topic: _Topic) -> bool:
@@ -99,31 +105,19 @@ def _refers(clauses: Clauses, position: int, topic: _Topic) -> bool:
     if word == "her" and not clauses.at(position + 1).is_content:
         return False
     if gender == "neuter":
-        return _opens_clause(clauses, position) and not _is_empty_it(clauses, position)
+        # Later in a sentence, too many other things could be "it". "It is clear that" refers to nothing.
+        empty = word == "it" and any(clauses.at(position + step).word in _AFTER_EMPTY_IT for step in (2, 3, 4))
+        return _opens_sentence(clauses, position) and not empty
+    if topic.continued and _opens_sentence(clauses, position):
+        return True
     return all(_gender(rival) not in (gender, None) for rival in topic.rivals)
 
 
-def _opens_clause(clauses: Clauses, position: int) -> bool:
-    """Only as the sentence's first subject: later on, too many other things could be "it"."""
+def _opens_sentence(clauses: Clauses, position: int) -> bool:
+    """At the start, or after an opening phrase such as "In 1990,"."""
     before = [clauses.items[at] for at in clauses.before(position)]
-    fronted = bool(before) and (before[0].word == "," or before[0].family == TIME)
-    return not before or (
-        fronted and clauses.first_subject is None and not any(item.word in english.AUXILIARIES for item in before)
-    )
-
-
-def _is_empty_it(clauses: Clauses, position: int) -> bool:
-    """As in "it is clear that" and "it was Mira who"."""
-    following = [clauses.at(at).word for at in range(position + 1, position + 5)]
-    return clauses.items[position].word == "it" and not (_EMPTY_IT | {"who"}).isdisjoint(following[1:4])
-
-
-def _describes(clauses: Clauses, position: int, topic: _Topic) -> bool:
-    if clauses.items[position].word not in ("the", "this") or clauses.at(position + 1).word not in topic.nouns:
-        return False
-    ends = (
-        clauses.is_verb(position + 2)
-        or clauses.at(position + 2).word == "'s"
-        or english.is_adverb(clauses.at(position + 2).word)
-    )
-    return ends and _opens_clause(clauses, position)
+    if not before:
+        return True
+    phrase_ends = before[0].word == "," or before[0].family == TIME
+    subject_before = clauses.first_subject is not None and clauses.first_subject < position
+    return phrase_ends and not subject_before and not any(item.word in english.AUXILIARIES for item in before)

@@ -55,10 +55,11 @@ def decide(
 def _excludes(better: Hypothesis, other: Hypothesis) -> bool:
     if better.sentences[-1] != other.sentences[-1]:
         return False
-    same_type, same_cue = better.wording is other.wording, better.cue == other.cue
     if (better.source, better.target) == (other.target, other.source):
-        return same_type
-    return same_cue and (better.source, better.target) == (other.source, other.target)
+        return better.wording is other.wording and not better.wording.mutual
+    # A type that asks what an end is called adds to a plainer one: "in Norway" gives the place and the country.
+    first, second = ((one.wording.source.nouns, one.wording.target.nouns) for one in (better, other))
+    return (better.source, better.target, better.cue, first) == (other.source, other.target, other.cue, second)
 
 
 def _relation(one: Hypothesis, confidence: float) -> FoundRelation:
