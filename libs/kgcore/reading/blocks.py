@@ -85,14 +85,18 @@ def _lines(text: str) -> Iterator[tuple[_Line, list[str]]]:
     found = (_Line(match.start(1), match[1].rstrip()) for match in _LINE.finditer(text))
     lines = chain(repeat(padding, _NEIGHBOURS), found, repeat(padding, _NEIGHBOURS))
     window = deque(islice(lines, 2 * _NEIGHBOURS), maxlen=2 * _NEIGHBOURS + 1)
+    texts = deque((line.text for line in window), maxlen=window.maxlen)
     for line in lines:
         window.append(line)
-        yield window[_NEIGHBOURS], [neighbour.text for neighbour in window]
+        texts.append(line.text)
+        yield window[_NEIGHBOURS], list(texts)
 
 
 def _is_row(line: str, around: list[str]) -> bool:
     if line.startswith("|"):
         return True
+    if "|" not in line and "\t" not in line:
+        return False
     before, after = around[_NEIGHBOURS - 1], around[_NEIGHBOURS + 1]
     return any(
         separator in line and line.count(separator) in (before.count(separator), after.count(separator))

@@ -34,10 +34,10 @@ _LEADING_NUMBER = re.compile(r"(?:\d{1,3}(?:\.\d{1,3}){0,4}|[IVX]{1,5})\.")
 # A dash may lead to the speaker: "— Go! — she said."
 _NEXT_CHARACTER = re.compile(r"\s*+(?:[—–]\s*+)?.?")
 # Ends that sentencex misses: an ideographic stop before a digit, and the word "no", which it takes for "number".
-_MISSED_END = re.compile(r"[。！？]++|\bno\.(?=\s+[A-Z][a-z])")
+_MISSED_END = re.compile(r"[。！？.](?:(?<!\.)[。！？]*+|(?<=\bno\.)(?=\s+[A-Z][a-z]))")
 # To sentencex these never end a sentence. They do where a capital follows that does not continue the name.
 _LEGAL_SUFFIX = re.compile(
-    r"\b(?:Ltd|Inc|Corp|Plc|plc|LLC|GmbH|(?:&|and)\s+Co)\.(?=\s+[\"“]?[A-ZÀ-ÖØ-Þ])"
+    r"\.(?:(?<=\b(?:Ltd|Inc|Plc|plc|LLC)\.)|(?<=(?:Corp|GmbH|&\sCo)\.)|(?<=and\sCo\.))(?=\s+[\"“]?[A-ZÀ-ÖØ-Þ])"
     r"(?!\s+(?:Ltd|Inc|Corp|Co|C[EFOT]O|Chief|Chair\w*|President|Vice|Director|Executive|Founder)\b)"
 )
 _CYRILLIC = re.compile("[а-я]{3}")
@@ -49,6 +49,7 @@ _PAUSES = tuple(map(re.compile, (r"[.!?;]\s|[；。]", r"[,:]\s|[，、]", r"\s(
 
 _QUOTED_WRAP = re.compile(r"[\r\n][ \t]*+(?:>(?=[\s>])[ \t]*+)++")
 _WRAP = rf"[ \t]*+[{LINE_BREAKS}]\s*+"
+_BINDS_ACROSS_WRAP = re.compile(rf"[-\u00ad{UNSPACED}]")
 _WRAP_WITHIN_WORD = re.compile(
     rf"(?<=[^\W\d]-){_WRAP}(?!(?:and|or|und|oder)\b)|(?<=[{UNSPACED}]){_WRAP}(?=[{UNSPACED}])|(?<=\u00ad){_WRAP}"
 )
@@ -72,7 +73,9 @@ def split_sentences(text: str) -> Iterator[Sentence]:
 def as_line(text: str) -> str:
     """The text on one line, with hard wraps undone and single spaces."""
     if not text.isprintable():
-        text = _WRAP_WITHIN_WORD.sub("", _QUOTED_WRAP.sub("\n", text))
+        text = _QUOTED_WRAP.sub("\n", text)
+        if _BINDS_ACROSS_WRAP.search(text):
+            text = _WRAP_WITHIN_WORD.sub("", text)
         text = _CONTROL.sub(" ", visible(text))
     return " ".join(text.split())
 
