@@ -11,7 +11,7 @@ from kgcore.extraction.guided.items import Item
 
 _NOTHING = Item("", "")
 _BREAKS = english.SUBORDINATORS | english.words("; : | that")
-_CLAUSE_OPENERS = _BREAKS | english.words(', and after before until since as " - so then')
+_CLAUSE_OPENERS = _BREAKS | english.words(', and after before until since as " so then')
 _NOUN_PHRASE_WORDS = english.DETERMINERS | english.words("'s ' \" first most best only - /")
 
 
@@ -65,7 +65,11 @@ class Clauses:
         word, before = self.at(position).word, self.at(self.previous(position))
         if word in english.AUXILIARIES:
             return True
-        if not self.at(position).is_content or before.word in (english.DETERMINERS - {"that", "this"}) | {"'s"}:
+        if (
+            not self.at(position).is_content
+            or before.word in (english.DETERMINERS - {"that", "this"}) | {"'s"}
+            or (before.word == "-" and not self.at(position).spaced)
+        ):
             return False
         if english.is_past(word) or english.is_present(word):
             return True
@@ -96,6 +100,8 @@ class Clauses:
             return True
         if item.is_nationality:
             return self.in_noun_phrase(following)
+        if self.at(following).word == "-" and self.at(following + 1).is_content and not self.at(following).spaced:
+            return True
         end = following
         while self.at(end).is_content and not self.is_verb(end):
             end = self.next(end)
@@ -145,7 +151,9 @@ class Clauses:
         found = copular = False
         for position in self.after(-1):
             item, before = self.items[position], self.previous(position)
-            opens = before < 0 or self.at(before).word in _CLAUSE_OPENERS or self.at(before).family == TIME
+            opens = (
+                before < 0 or self.at(before).word in _CLAUSE_OPENERS or (self.at(before).family == TIME and not found)
+            )
             if item.word in english.RELATIVES and not self._starts_clause(self.next(position), first=False):
                 subject = self._antecedent(position, subject if copular else None)
             elif opens and not self._continues_list(position) and (head := self._starts_clause(position, not found)):

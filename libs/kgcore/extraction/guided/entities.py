@@ -112,6 +112,8 @@ class EntityReading:
         nouns = [*self._descriptors(candidate), candidate.name.partition(" of ")[0]]
         if stated := next(filter(None, (kinds.by_noun(noun, options) for noun in nouns)), None):
             candidate.type = stated
+        elif label != "TERM" and (family := next(filter(None, map(kinds.by_family, nouns[:-1])), None)):
+            candidate.type = family
         elif label not in ("PER", "LOC") and kinds.specific(kinds.things):
             candidate.options = options
 

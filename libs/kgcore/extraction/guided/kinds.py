@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-from kgcore.domains.families import type_key
+from kgcore.domains.families import family_of, type_key
 from kgcore.domains.model import ORGANIZATION, PERSON, PLACE, TIME, Domain, NodeType
 from kgcore.extraction.guided import english
 from kgcore.extraction.guided.tokens import stems
@@ -12,6 +12,7 @@ from kgcore.extraction.guided.tokens import stems
 _FAMILY_OF_LABEL = {"PER": PERSON, "ORG": ORGANIZATION, "LOC": PLACE, "DATE": TIME, "NUMBER": "quantity"}
 # For a domain that lists no types.
 _PLAIN_TYPES = {"PER": "Person", "ORG": "Organization", "LOC": "Location", "DATE": "Date", "MISC": "Other"}
+_SURE_FAMILIES = (PLACE, "work", "event")
 _KEYWORDS_ASKED = 2
 _NONE = "something else"
 
@@ -60,6 +61,14 @@ class Kinds:
             if any(head[-len(wanted) :] == wanted for wanted in map(stems, self._nouns[node.name])):
                 return node.name
         return None
+
+    def by_family(self, noun: str) -> str | None:
+        """The type for a thing that the text calls an album, a town or a firm, where no type lists that noun."""
+        family = family_of(None, noun.rpartition(" ")[2])
+        kin = [node for node in self._types if node.family == family]
+        if family not in _SURE_FAMILIES or not (kin or self._fallback):
+            return None
+        return (kin[0] if kin else self._fallback or self._types[0]).name
 
     def is_type_noun(self, noun: str) -> bool:
         return any(stems(noun) == stems(known) for nouns in self._nouns.values() for known in nouns)

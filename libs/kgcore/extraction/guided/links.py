@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from kgcore.domains.model import PERSON, PLACE, TIME
 from kgcore.extraction.guided import english
 from kgcore.extraction.guided.clauses import Clauses
+from kgcore.extraction.guided.nations import is_country
 
 _STOPS = english.SUBORDINATORS | english.RELATIVES | english.SUBJECT_PRONOUNS | english.words("; | . ) after before")
 _WHERE = english.words("in on at within")
@@ -81,11 +82,13 @@ def _attached_to(clauses: Clauses, position: int) -> Iterator[Link]:
         return
     before = clauses.previous(position)
     if clauses.at(before).word == "(" and clauses.at(position + 1).word == ")" and item.family in (PLACE, TIME):
-        if clauses.at(clauses.previous(before)).is_mention and item.family == TIME:
+        named = clauses.at(clauses.previous(before))
+        if named.is_mention and (item.family == TIME or is_country(item.text)):
             yield Link(clauses.previous(before), position, "in")
         return
-    if clauses.at(before).word == "," and item.family == clauses.at(clauses.previous(before)).family == PLACE:
-        inner = clauses.previous(before)
+    inner = clauses.previous(before)
+    inner = clauses.previous(inner) if clauses.at(inner).word in english.PLACE_NOUNS else inner
+    if clauses.at(before).word == "," and item.family == clauses.at(inner).family == PLACE:
         if len(clauses.listed_with(position)) == len(
             clauses.listed_with(inner)
         ) == 1 and position != clauses.subject_at(position):
@@ -101,6 +104,7 @@ def _modified_by(clauses: Clauses, position: int) -> Iterator[Link]:
     item, owning = clauses.items[position], clauses.at(clauses.next(position)).word == "'s"
     preposition = "from" if item.is_nationality and not owning else "in" if item.family == TIME else "of"
     preposition = "by" if owning and item.family == PERSON else preposition
+    preposition = "in" if clauses.at(position + 2).word == "based" else preposition
     head = clauses.next(position)
     while not (clauses.at(head).is_mention and not clauses.is_modifier(head)):
         names_place = clauses.at(head).word == "of" and clauses.at(head - 1).word in english.PLACE_NOUNS
@@ -132,7 +136,7 @@ def _placed(clauses: Clauses, preposition: int) -> list[int]:
         start = clauses.previous(start)
     before = clauses.previous(start)
     if clauses.at(before).is_mention:
-        return [] if clauses.at(before).family == TIME else [before]
+        return [] if clauses.at(before).family == TIME else [at for at in clauses.listed_with(before) if at <= before]
     start, modifiers = _noun_phrase(clauses, start)
     # "the Troms district of Norway"
     places = [at for at in modifiers if clauses.at(at).family == PLACE and not clauses.is_modifier(at)]

@@ -82,7 +82,7 @@ class _Sentence:
         if position >= len(self._tokens) or not (token := self._tokens[position]).is_word:
             return False
         if self._tags[position]:
-            return not (token.text.islower() and token.word in _JOINERS)
+            return not (token.text.islower() and (token.word in _JOINERS or self._word(position - 1) == "-"))
         if not token.capitalised or self._heading or self._dated[position] or token.word in _CALENDAR | {"i"}:
             return False
         return not self._opens_sentence(position) or (token.word in _LABEL_OF_HEAD and self._word(position + 1) == "of")
@@ -145,17 +145,11 @@ class _Sentence:
         stop = self._tokens[end - 1].end
         if label in ("ORG", "PER") and (form := _LEGAL_FORM.match(self._line, stop)):
             stop = form.end()
-        stop = self._without_suffix(self._tokens[end - 1], stop)
         certainty = sum(tag.certainty for tag in tags) / len(tags) if tags else 0.6
         return Spot(self._tokens[start].start, stop, label, certainty)
 
     def _is_acronym(self, position: int) -> bool:
         return sum(map(str.isupper, self._tokens[position].text)) > 2
-
-    def _without_suffix(self, last: Token, stop: int) -> int:
-        """Cuts "-based" from "Oslo-based"."""
-        suffix = re.search(r"(?<=\w\w\w)-(?:[a-z]+(?:ed|ing)|born|made|era|language|style|built|led|run)$", last.text)
-        return last.start + suffix.start() if suffix and stop == last.end else stop
 
     def _widened(self, start: int, end: int, label: str) -> tuple[int, int]:
         if label == "PER":

@@ -6,12 +6,17 @@ from dataclasses import dataclass
 from kgcore.extraction.guided import english
 from kgcore.folding import fold
 
+# After a hyphen these are words of their own: "Oslo-based".
+_SUFFIX = r"(?:based|born|owned|made|led|run|built|backed|language|speaking|style|era|nominated|winning)\b"
 _TOKEN = re.compile(
-    r"""(?:[A-Z]\.){2,}                                 # U.S.
+    rf"""(?:[A-Z]\.){{2,}}                              # U.S.
       | (?:e\.g|i\.e)\.
       | ['’]s\b
-      | \w[\w\u0300-\u036f]*(?:(?:[-&]|['’](?!s\b)|\.(?=[a-z\d])|(?<=\d),(?=\d{3}))[\w\u0300-\u036f]+)*
-        (?:\+\+|(?<=[A-Z])\#)?                          # O'Neil, Node.js, 1,000, C++
+      | \w[\w\u0300-\u036f]*
+        (?: (?: -(?!{_SUFFIX})(?!(?<=\d-)\d)            # co-founder, but not 1901-1980
+              | & | ['’](?!s\b) | \.(?=[a-z\d]) | (?<=\d),(?=\d{{3}})      # AT&T, O'Neil, Node.js, 1,000
+            ) [\w\u0300-\u036f]+ )*
+        (?:\+\+|(?<=[A-Z])\#)?                          # C++
       | \S""",
     re.VERBOSE,
 )
