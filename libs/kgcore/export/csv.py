@@ -6,8 +6,9 @@ import re
 from collections.abc import Iterator
 from typing import BinaryIO
 
-from kgcore.export.contents import Contents, encode_json
+from kgcore.export.contents import encode_json
 from kgcore.model.graph import Entity, Relation
+from kgcore.record.workspace import Workspace
 
 COLUMNS = (
     *("kind", "subject", "subject_type", "relation", "object", "object_type"),
@@ -19,24 +20,26 @@ _FORMULA = re.compile(r"[\t\r\n]|\s*[-+=@＝＋－＠]")
 Row = dict[str, str | float | None]
 
 
-def write_csv(contents: Contents, stream: BinaryIO) -> None:
+def write_csv(workspace: Workspace, stream: BinaryIO) -> None:
     # Without the byte order mark, Excel reads UTF-8 as the local code page.
     writer = csv.DictWriter(codecs.getwriter("utf-8-sig")(stream), COLUMNS, quoting=csv.QUOTE_NONNUMERIC)
     writer.writeheader()
-    for row in _rows(contents):
+    for row in _rows(workspace):
         writer.writerow({column: _inert(value) for column, value in row.items()})
 
 
-def _rows(contents: Contents) -> Iterator[Row]:
-    for entity in contents.entities():
+def _rows(workspace: Workspace) -> Iterator[Row]:
+    names_and_types = {}
+    for entity in workspace.graph.all_entities():
+        names_and_types[entity.id] = (entity.name, entity.type)
         row: Row = {"kind": "entity", "subject": entity.name, "subject_type": entity.type, "subject_id": entity.id}
         row["aliases"] = encode_json(entity.aliases).decode() if entity.aliases else None
         row["properties"] = encode_json(entity.properties).decode() if entity.properties else None
         yield from _with_evidence(row, entity)
-    for relation in contents.relations():
+    for relation in workspace.graph.all_relations():
         row = {"kind": "relation", "relation": relation.type}
         for end, id in (("subject", relation.source), ("object", relation.target)):
-            row[end], row[f"{end}_type"] = contents.names_and_types[id]
+            row[end], row[f"{end}_type"] = names_and_types[id]
             row[f"{end}_id"] = id
         yield from _with_evidence(row, relation)
 

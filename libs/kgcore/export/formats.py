@@ -1,10 +1,11 @@
 """The export formats by name."""
 
+import shutil
 from collections.abc import Callable
+from tempfile import TemporaryFile
 from typing import BinaryIO, Literal
 
 from kgcore.errors import Rejected
-from kgcore.export.contents import Contents
 from kgcore.export.csv import write_csv
 from kgcore.export.graphml import write_graphml
 from kgcore.export.json import write_json
@@ -13,7 +14,7 @@ from kgcore.record.workspace import Workspace
 
 Format = Literal["json", "graphml", "csv", "jsonld"]
 
-FORMATS: dict[str, Callable[[Contents, BinaryIO], None]] = {
+FORMATS: dict[str, Callable[[Workspace, BinaryIO], None]] = {
     "json": write_json,
     "graphml": write_graphml,
     "csv": write_csv,
@@ -30,4 +31,9 @@ MEDIA_TYPES = {
 def export(workspace: Workspace, format: Format, stream: BinaryIO) -> None:
     if format not in FORMATS:
         raise Rejected("unknown_format", f"There is no export format {format!r}. Choose from {', '.join(FORMATS)}.")
-    FORMATS[format](Contents(workspace), stream)
+    # Commits to Neo4j wait for a snapshot, so a slow reader of `stream` must not prolong it.
+    with TemporaryFile() as spool:
+        with workspace.snapshot():
+            FORMATS[format](workspace, spool)
+        spool.seek(0)
+        shutil.copyfileobj(spool, stream)

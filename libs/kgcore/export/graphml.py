@@ -4,8 +4,9 @@ import re
 from typing import Any, BinaryIO
 from xml.sax.saxutils import escape, quoteattr
 
-from kgcore.export.contents import Contents, encode_json
+from kgcore.export.contents import encode_json
 from kgcore.export.json import entity_fields, relation_fields
+from kgcore.record.workspace import Workspace
 
 # Gephi and yEd show `label`.
 _SHARED_KEYS = dict.fromkeys(("label", "type", "description", "evidence"), "string")
@@ -15,15 +16,15 @@ _KEYS = {"node": dict.fromkeys(("name", "aliases", "properties"), "string") | _S
 _ILLEGAL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
-def write_graphml(contents: Contents, stream: BinaryIO) -> None:
+def write_graphml(workspace: Workspace, stream: BinaryIO) -> None:
     stream.write(b'<?xml version="1.0" encoding="UTF-8"?>\n<graphml xmlns="http://graphml.graphdrawing.org/xmlns">\n')
     for tag, keys in _KEYS.items():
         for name, kind in keys.items():
             stream.write(f'<key id="{tag}_{name}" for="{tag}" attr.name="{name}" attr.type="{kind}"/>\n'.encode())
     stream.write(b'<graph edgedefault="directed">\n')
-    for entity in contents.entities():
+    for entity in workspace.graph.all_entities():
         stream.write(_element("node", entity_fields(entity) | {"label": entity.name}))
-    for relation in contents.relations():
+    for relation in workspace.graph.all_relations():
         stream.write(_element("edge", relation_fields(relation) | {"label": relation.type}))
     stream.write(b"</graph>\n</graphml>\n")
 

@@ -1,20 +1,21 @@
-"""The JSON format of the public contract."""
+"""The JSON format of the public contract. Nothing in it depends on runs, times or the order of submissions."""
 
 from typing import Any, BinaryIO
 
-from kgcore.export.contents import Contents, write_json_array
+from kgcore.export.contents import documents, write_json_array
 from kgcore.model.graph import Document, Entity, Relation
+from kgcore.record.workspace import Workspace
 
 FORMAT = 1
 
 
-def write_json(contents: Contents, stream: BinaryIO) -> None:
+def write_json(workspace: Workspace, stream: BinaryIO) -> None:
     stream.write(b'{"format":%d,\n"documents":' % FORMAT)
-    write_json_array(stream, map(document_fields, contents.documents()))
+    write_json_array(stream, map(document_fields, documents(workspace)))
     stream.write(b',\n"entities":')
-    write_json_array(stream, map(entity_fields, contents.entities()))
+    write_json_array(stream, map(entity_fields, workspace.graph.all_entities()))
     stream.write(b',\n"relations":')
-    write_json_array(stream, map(relation_fields, contents.relations()))
+    write_json_array(stream, map(relation_fields, workspace.graph.all_relations()))
     stream.write(b"}\n")
 
 

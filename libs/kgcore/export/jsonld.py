@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 from typing import Any, BinaryIO
 from urllib.parse import quote
 
-from kgcore.export.contents import Contents, encode_json, write_json_array
+from kgcore.export.contents import documents, encode_json, write_json_array
 from kgcore.export.json import document_fields, entity_fields, relation_fields
 from kgcore.model.graph import Evidence
+from kgcore.record.workspace import Workspace
 
 _BASE = "urn:kgstream:"
 _CONTEXT = {
@@ -32,22 +33,22 @@ _CONTEXT = {
 }
 
 
-def write_jsonld(contents: Contents, stream: BinaryIO) -> None:
+def write_jsonld(workspace: Workspace, stream: BinaryIO) -> None:
     stream.write(b'{"@context":%s,\n"@graph":' % encode_json(_CONTEXT))
-    write_json_array(stream, _nodes(contents))
+    write_json_array(stream, _nodes(workspace))
     stream.write(b"}\n")
 
 
-def _nodes(contents: Contents) -> Iterator[dict[str, Any]]:
-    for document in contents.documents():
+def _nodes(workspace: Workspace) -> Iterator[dict[str, Any]]:
+    for document in documents(workspace):
         yield document_fields(document) | {"@id": _iri("document", document.id), "@type": "Document"}
-    for entity in contents.entities():
+    for entity in workspace.graph.all_entities():
         yield entity_fields(entity) | {
             "@id": _iri("entity", entity.id),
             "@type": ["Entity", _iri("type", entity.type)],
             "evidence": _spans(entity.evidence),
         }
-    for relation in contents.relations():
+    for relation in workspace.graph.all_relations():
         source, target = _iri("entity", relation.source), _iri("entity", relation.target)
         predicate = _iri("relation-type", relation.type)
         yield {"@id": source, predicate: {"@id": target}}

@@ -36,12 +36,9 @@ class Citation(msgspec.Struct, frozen=True, kw_only=True):
 def retrieve(workspace: Workspace, index: VectorIndex, question: str, limit: int) -> list[Citation]:
     """Best first, numbered from 1."""
     wanted = terms(question)
-    near = [entity for entity, cosine in index.nearest(workspace, question, RESEMBLING) if cosine >= LEAST_COSINE]
-    seeds = {entity.id: entity for entity in (*_named(workspace, question, wanted), *near)}
-    facts = _around(workspace, seeds.values(), wanted)
-    # "Where does the founder of Kelp live?" is answered one step beyond Kelp.
-    onward = dict.fromkeys(id for fact, _ in _by_words(facts, wanted) for id in fact.entities if id not in seeds)
-    facts += _around(workspace, workspace.graph.entities_by_id(list(onward)[:ONWARD]), wanted)
+    near = [entity.id for entity, cosine in index.nearest(workspace, question, RESEMBLING) if cosine >= LEAST_COSINE]
+    with workspace.snapshot():
+        facts = _candidates(workspace, question, near)
     if not (ranked := _by_words(facts, wanted)[:RERANKED]):
         return []
     vectors = index.embedder.embed([question, *(_wording(fact)[:500] for fact, _ in ranked)])
@@ -50,8 +47,17 @@ def retrieve(workspace: Workspace, index: VectorIndex, question: str, limit: int
         for (fact, share), cosine in zip(ranked, (vectors[1:] @ vectors[0]).tolist(), strict=True)
         if share or cosine >= LEAST_FACT_COSINE
     ]
-    best = _without_repeats([fact for _, fact in sorted(scored, key=lambda pair: -pair[0])], wanted)[:limit]
+    best = _without_repeats([fact for _, fact in sorted(scored, key=lambda pair: -pair[0])], wanted, limit)
     return [msgspec.structs.replace(fact, number=number) for number, fact in enumerate(best, 1)]
+
+
+def _candidates(workspace: Workspace, question: str, near: list[str]) -> list[Citation]:
+    wanted = terms(question)
+    seeds = {entity.id: entity for entity in _named(workspace, question, wanted) + workspace.graph.entities_by_id(near)}
+    facts = _around(workspace, seeds.values(), wanted)
+    # "Where does the founder of Kelp live?" is answered one step beyond Kelp.
+    onward = dict.fromkeys(id for fact, _ in _by_words(facts, wanted) for id in fact.entities if id not in seeds)
+    return facts + _around(workspace, workspace.graph.entities_by_id(list(onward)[:ONWARD]), wanted)
 
 
 def _named(workspace: Workspace, question: str, wanted: frozenset[str]) -> list[Entity]:
@@ -91,7 +97,6 @@ def _around(workspace: Workspace, entities: Iterable[Entity], wanted: frozenset[
             relation=relation.id,
         )
         for relation in relations.values()
-        if relation.source in names and relation.target in names
     ]
 
 
@@ -122,21 +127,18 @@ def _by_words(facts: Iterable[Citation], wanted: frozenset[str]) -> list[tuple[C
     return sorted(shares, key=lambda pair: -pair[1])
 
 
-def _without_repeats(facts: Sequence[Citation], wanted: frozenset[str]) -> list[Citation]:
-    """An entity is left out if it adds nothing to the relations that quote its sentences."""
-    quoted = {span for fact in facts if fact.relation for span in fact.evidence}
+def _without_repeats(facts: Sequence[Citation], wanted: frozenset[str], limit: int) -> list[Citation]:
+    """An entity keeps the sentences that nothing else quotes. It goes if it then adds nothing that was asked for."""
+    quoted = {span for fact in facts[:limit] if fact.relation for span in fact.evidence}
     kept = []
     for fact in facts:
         said = terms(" ".join(span.text for span in fact.evidence))
-        if (
-            fact.relation
-            or not fact.evidence
-            or not quoted.issuperset(fact.evidence)
-            or terms(fact.fact) & wanted - said
-        ):
+        if fact.relation or not fact.evidence or terms(fact.fact) & wanted - said:
             kept.append(fact)
-            quoted.update(fact.evidence)
-    return kept
+        elif unquoted := tuple(span for span in fact.evidence if span not in quoted):
+            kept.append(msgspec.structs.replace(fact, evidence=unquoted))
+        quoted.update(fact.evidence)
+    return kept[:limit]
 
 
 def _wording(fact: Citation) -> str:

@@ -10,7 +10,6 @@
 import hashlib
 import logging
 import threading
-import time
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import islice
@@ -22,17 +21,15 @@ from kgcore.embedding.embedder import Embedder
 from kgcore.embedding.model import Vector
 from kgcore.errors import Problem, Unavailable
 from kgcore.model.graph import Entity, embedded_text
+from kgcore.record.workspace import Workspace
 from kgcore.settings import Settings
 from kgcore.stores.vectors.points import Layout
 
 if TYPE_CHECKING:
-    from kgcore.record.workspace import Workspace
     from kgcore.stores.vectors.collection import Collection
     from kgcore.stores.vectors.hosts import Host
 
 BATCH = 256
-# Counting a workspace's entities takes time in their number, so a process does not do it for every document.
-AUDIT_SECONDS = 60.0
 
 log = logging.getLogger(__name__)
 
@@ -54,14 +51,13 @@ class VectorIndex:
         self._host: Host | None = None
         self._lock = threading.Lock()
         self._syncing: defaultdict[str, threading.RLock] = defaultdict(threading.RLock)
-        self._audit_due: dict[str, float] = {}
 
-    def check(self, workspace: "Workspace") -> None:
+    def check(self, workspace: Workspace) -> None:
         """Refuses an embedder other than the one that the workspace was indexed with."""
         if (recorded := workspace.vector_queue.embedder()) not in (None, self.embedder.identity):
             raise _changed(workspace, str(recorded), self.embedder.identity)
 
-    def sync(self, workspace: "Workspace") -> SyncResult:
+    def sync(self, workspace: Workspace) -> SyncResult:
         """Applies the queued changes. After Unavailable, those not yet applied are still queued."""
         with self._turn(workspace):
             self.check(workspace)
@@ -73,14 +69,9 @@ class VectorIndex:
             if (layout := collection.layout()) and layout.embedder != self.embedder.identity:
                 self.check(workspace)
                 collection.drop()
-            audit = not collection.count() or time.monotonic() >= self._audit_due.get(workspace.name, 0)
-            result = self._drain(workspace, collection)
-            if audit:
-                result += self._audit(workspace, collection)
-                self._audit_due[workspace.name] = time.monotonic() + AUDIT_SECONDS
-            return result
+            return self._drain(workspace, collection) + self._audit(workspace, collection)
 
-    def reindex(self, workspace: "Workspace") -> SyncResult:
+    def reindex(self, workspace: Workspace) -> SyncResult:
         """Embeds every entity again with the configured embedder."""
         with self._turn(workspace):
             # An embedder that does not work, or a collection that is not ours to drop, stops it here.
@@ -93,7 +84,7 @@ class VectorIndex:
                 collection.drop()
             return self.sync(workspace)
 
-    def purge(self, workspace: "Workspace") -> SyncResult:
+    def purge(self, workspace: Workspace) -> SyncResult:
         """`sync`, and then erases from the embedded index's files what deleted vectors left there."""
         if _never_filled(workspace):
             return SyncResult()
@@ -101,7 +92,7 @@ class VectorIndex:
         self._collection(workspace).scrub()
         return result
 
-    def nearest(self, workspace: "Workspace", text: str, limit: int) -> list[tuple[Entity, float]]:
+    def nearest(self, workspace: Workspace, text: str, limit: int) -> list[tuple[Entity, float]]:
         """The entities closest in meaning, as they are now, each with its cosine. Applies the queue first."""
         self.sync(workspace)
         if _never_filled(workspace) or not (layout := (collection := self._collection(workspace)).layout()):
@@ -120,7 +111,7 @@ class VectorIndex:
             self._settle(workspace, collection, stale)
         return [(entities[match.id], match.score) for match in matches if match.id not in stale]
 
-    def vectors(self, workspace: "Workspace", entity_ids: Sequence[str]) -> dict[str, Vector]:
+    def vectors(self, workspace: Workspace, entity_ids: Sequence[str]) -> dict[str, Vector]:
         """The vectors of those entities that have one. Applies the queue first."""
         self.sync(workspace)
         return self._collection(workspace).vectors(entity_ids) if entity_ids else {}
@@ -134,7 +125,7 @@ class VectorIndex:
         if host:
             host.close()
 
-    def _drain(self, workspace: "Workspace", collection: "Collection") -> SyncResult:
+    def _drain(self, workspace: Workspace, collection: "Collection") -> SyncResult:
         result = SyncResult()
         # Bounded by what is queued now, so that a search returns while documents keep arriving.
         for _ in range(-(-workspace.vector_queue.size() // BATCH)):
@@ -144,11 +135,11 @@ class VectorIndex:
             workspace.vector_queue.applied(changes)
         return result
 
-    def _audit(self, workspace: "Workspace", collection: "Collection") -> SyncResult:
+    def _audit(self, workspace: Workspace, collection: "Collection") -> SyncResult:
         """With nothing queued there is one point for each entity; otherwise the index is mended."""
         points = collection.count()
-        entities = workspace.graph.entities(limit=1).total
-        queued = workspace.vector_queue.size()
+        with workspace.snapshot():
+            entities, queued = workspace.graph.entities(limit=0).total, workspace.vector_queue.size()
         if abs(points - entities) <= queued or points != collection.count():
             return SyncResult()
         log.warning("Workspace %r has %d entities and %d vectors; mending the index.", workspace.name, entities, points)
@@ -159,14 +150,14 @@ class VectorIndex:
         workspace.vector_queue.queue_all()
         return result + self._drain(workspace, collection)
 
-    def _settle(self, workspace: "Workspace", collection: "Collection", texts: Mapping[str, str | None]) -> SyncResult:
+    def _settle(self, workspace: Workspace, collection: "Collection", texts: Mapping[str, str | None]) -> SyncResult:
         result = SyncResult()
         while texts:
             result += self._write(workspace, collection, texts)
             texts = {id: text for id, text in _texts(workspace, list(texts)).items() if text != texts[id]}
         return result
 
-    def _write(self, workspace: "Workspace", collection: "Collection", texts: Mapping[str, str | None]) -> SyncResult:
+    def _write(self, workspace: Workspace, collection: "Collection", texts: Mapping[str, str | None]) -> SyncResult:
         stored = collection.digests(list(texts))
         if gone := [id for id in stored if texts[id] is None]:
             collection.delete(gone)
@@ -185,7 +176,7 @@ class VectorIndex:
         problems = tuple(_not_embedded(entity) for entity in workspace.graph.entities_by_id(failed)) if failed else ()
         return SyncResult(len(changed) - len(failed), problems)
 
-    def _check_width(self, workspace: "Workspace", layout: Layout | None, width: int) -> None:
+    def _check_width(self, workspace: Workspace, layout: Layout | None, width: int) -> None:
         """A server can put another model behind the same name."""
         if layout and layout.width != width:
             raise _changed(
@@ -195,7 +186,7 @@ class VectorIndex:
     def _digest(self, text: str | None) -> str:
         return "" if text is None else hashlib.sha256(f"{self.embedder.identity}\n{text}".encode()).hexdigest()[:32]
 
-    def _turn(self, workspace: "Workspace") -> threading.RLock:
+    def _turn(self, workspace: Workspace) -> threading.RLock:
         with self._lock:
             return self._syncing[workspace.name]
 
@@ -206,7 +197,7 @@ class VectorIndex:
             self._host = self._host or open_host(self._settings)
             return self._host
 
-    def _collection(self, workspace: "Workspace") -> "Collection":
+    def _collection(self, workspace: Workspace) -> "Collection":
         from kgcore.stores.vectors.collection import Collection
 
         return Collection(self._opened(), workspace.name)
@@ -216,19 +207,19 @@ def text_of(entity: Entity) -> str:
     return embedded_text(entity.name, entity.type, entity.description)
 
 
-def _texts(workspace: "Workspace", entity_ids: Sequence[str]) -> dict[str, str | None]:
+def _texts(workspace: Workspace, entity_ids: Sequence[str]) -> dict[str, str | None]:
     """What the record says now. None for an entity that is gone."""
     current = {entity.id: text_of(entity) for entity in workspace.graph.entities_by_id(entity_ids)}
     return {id: current.get(id) for id in entity_ids}
 
 
-def _never_filled(workspace: "Workspace") -> bool:
+def _never_filled(workspace: Workspace) -> bool:
     """Reading such a workspace, perhaps under a mistyped name, leaves no trace."""
     queue = workspace.vector_queue
-    return queue.embedder() is None and not queue.size() and not workspace.graph.entities(limit=1).total
+    return queue.embedder() is None and not queue.size() and not workspace.graph.entities(limit=0).total
 
 
-def _changed(workspace: "Workspace", recorded: str, configured: str) -> Unavailable:
+def _changed(workspace: Workspace, recorded: str, configured: str) -> Unavailable:
     return Unavailable(
         "embedder_changed",
         f"Workspace {workspace.name!r} was indexed with {recorded}, but the embedder is now {configured}. Set "

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 
 from kgcore.errors import Rejected
-from kgcore.model.graph import Relation, Subgraph
+from kgcore.model.graph import Entity, Relation, Subgraph
 from kgcore.record.workspace import Workspace
 
 MOST_HOPS = 8
@@ -65,7 +65,12 @@ def find_paths(workspace: Workspace, source: str, target: str, *, max_hops: int 
     """
     if not 1 <= max_hops <= MOST_HOPS:
         raise Rejected("bad_max_hops", f"A path has from 1 to {MOST_HOPS} hops.")
-    first, last = workspace.graph.resolve(source), workspace.graph.resolve(target)
+    with workspace.snapshot():
+        first, last = workspace.graph.resolve(source), workspace.graph.resolve(target)
+        return _shortest(workspace, first, last, max_hops, max(limit, 0))
+
+
+def _shortest(workspace: Workspace, first: Entity, last: Entity, max_hops: int, limit: int) -> list[Subgraph]:
     if first.id == last.id:
         return [Subgraph(entities=(first,))]
     start, goal = (_End([entity.id], {entity.id: []}) for entity in (first, last))
@@ -83,8 +88,7 @@ def find_paths(workspace: Workspace, source: str, target: str, *, max_hops: int 
                 for there in start.ways_back(middle)
                 for onward in goal.ways_back(middle)
             )
-            paths = [_path(workspace, first.id, way, cut) for way in islice(ways, max(limit, 0))]
-            return [path for path in paths if path]
+            return [_path(workspace, first.id, way, cut) for way in islice(ways, limit)]
     if cut:
         message = (
             f"No path from {first.name!r} to {last.name!r} was found, but both lie among so many relations that not "
@@ -94,15 +98,11 @@ def find_paths(workspace: Workspace, source: str, target: str, *, max_hops: int 
     return []
 
 
-def _path(workspace: Workspace, source: str, relations: list[Relation], cut: bool) -> Subgraph | None:
-    """None if one of its entities was removed meanwhile."""
+def _path(workspace: Workspace, source: str, relations: list[Relation], cut: bool) -> Subgraph:
     ids = [source]
     for relation in relations:
         ids.append(_other_end(relation, ids[-1]))
-    entities = {entity.id: entity for entity in workspace.graph.entities_by_id(ids)}
-    if entities.keys() != set(ids):
-        return None
-    return Subgraph(entities=tuple(entities[id] for id in ids), relations=tuple(relations), truncated=cut)
+    return Subgraph(entities=tuple(workspace.graph.entities_by_id(ids)), relations=tuple(relations), truncated=cut)
 
 
 def _other_end(relation: Relation, entity: str) -> str:

@@ -1,24 +1,32 @@
-"""Pairs of entities that may be one thing. Similarity only proposes; the user merges or dismisses."""
+"""Pairs of entities that may be one thing. Similarity only proposes; the user merges or dismisses.
 
-from collections.abc import Iterable, Iterator
-from itertools import islice
+Vectors alone mislead, since descriptions fill most of them: Bergen and Oslo lie closer than one document's "Pierre" and
+another's "Pierre Bezukhov". So pairs come from near vectors and from shared words, and the more two names have in
+common, the less their vectors need to.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from itertools import combinations, islice
 
 import msgspec
 import numpy as np
 
+from kgcore.embedding.model import Vector
 from kgcore.model.graph import Entity
 from kgcore.query.index import VectorIndex, text_of
 from kgcore.record.workspace import Workspace
-from kgcore.resolution.names import agreeing, conflicting
+from kgcore.resolution.names import acronym, acronyms_of, agreeing, conflicting, spelling
 from kgcore.resolution.vocabulary import FUNCTION_WORDS, HEAD_NOUNS, LEGAL_FORMS, TITLES
 from kgcore.resolution.words import words
 
 MOST_COMPARED = 2000
 NEAREST = 10
-# The less two names have in common, the closer their vectors must be.
-AGREEING_NAMES, SHARED_WORD, UNLIKE_NAMES = 0.5, 0.7, 0.88
-
-Pair = tuple[Entity, Entity, float]
+# A word in more names than this tells nothing.
+MOST_SHARING = 30
+# The least cosine, by how the names are related. One name is nested in another that has all its words.
+AGREEING, UNRELATED = 0.1, 0.88
+NESTED, NESTED_BY_FAMILY = 0.7, {"PERSON": AGREEING, "PLACE": UNRELATED}
 
 
 class Suggestion(msgspec.Struct, frozen=True):
@@ -32,59 +40,71 @@ class Suggestion(msgspec.Struct, frozen=True):
 def suggest_merges(
     workspace: Workspace, index: VectorIndex, *, entity: str | None = None, limit: int = 20
 ) -> list[Suggestion]:
-    """Best first: for one entity among all others, or else among the workspace's `MOST_COMPARED` main entities."""
-    pairs = _pairs_with(workspace, index, entity) if entity else _close_pairs(workspace, index)
-    return list(islice(_plausible(pairs, workspace.edits.dismissed()), max(limit, 0)))
+    """Closest first: for one entity among all others, or else among the `MOST_COMPARED` best-connected entities."""
+    chosen = workspace.graph.resolve(entity) if entity else None
+    compared = _alike(workspace, index, chosen) if chosen else workspace.graph.entities(limit=MOST_COMPARED).items
+    entities = {each.id: each for each in compared}
+    if not (vectors := index.vectors(workspace, list(entities))):
+        return []
+    if chosen:
+        pairs = {(chosen.id, id) for id in vectors if id != chosen.id and chosen.id in vectors}
+    else:
+        pairs = {*_near_vectors(vectors), *_sharing_a_key({id: entities[id] for id in vectors})}
+    dismissed = workspace.edits.dismissed()
+    ranked = sorted((-float(vectors[a] @ vectors[b]), a, b) for a, b in pairs if frozenset((a, b)) not in dismissed)
+    found = (
+        _suggestion(entities[a], entities[b], -distance)
+        for distance, a, b in ranked
+        if -distance >= _least_cosine(entities[a], entities[b])
+    )
+    return list(islice(found, max(limit, 0)))
 
 
-def _plausible(pairs: Iterable[Pair], dismissed: set[frozenset[str]]) -> Iterator[Suggestion]:
-    for a, b, cosine in pairs:
-        if a.family != b.family or frozenset((a.id, b.id)) in dismissed or conflicting(a.name, b.name):
-            continue
-        if cosine >= _least_cosine(a, b):
-            first, second = sorted((a, b), key=lambda entity: (-entity.sources, -len(entity.name), entity.id))
-            yield Suggestion(first, second, round(min(cosine, 1.0), 4))
+def _suggestion(a: Entity, b: Entity, cosine: float) -> Suggestion:
+    first, second = sorted((a, b), key=lambda entity: (-entity.sources, -len(entity.name), entity.id))
+    return Suggestion(first, second, round(min(cosine, 1.0), 4))
 
 
 def _least_cosine(a: Entity, b: Entity) -> float:
-    if agreeing(a.name, b.name):
-        return AGREEING_NAMES
-    mine, theirs = _telling_words(a), _telling_words(b)
-    nested = bool(mine and theirs) and (mine <= theirs or theirs <= mine)
-    # Things that one sentence names side by side share their description, and so most of their vector.
-    if a.description and a.description == b.description and not nested:
+    if a.family != b.family or conflicting(a.name, b.name):
         return np.inf
-    return SHARED_WORD if nested else UNLIKE_NAMES
+    if agreeing(a.name, b.name):
+        return AGREEING
+    mine, theirs = _telling_words(a.name), _telling_words(b.name)
+    if mine and theirs and (mine <= theirs or theirs <= mine):
+        return NESTED_BY_FAMILY.get(a.family, NESTED)
+    # Things that one sentence names side by side may share it as their description, and so most of their vector.
+    return np.inf if set(a.evidence) & set(b.evidence) else UNRELATED
 
 
-def _telling_words(entity: Entity) -> set[str]:
-    return set(words(entity.name)).difference(FUNCTION_WORDS, HEAD_NOUNS, LEGAL_FORMS, TITLES)
+def _alike(workspace: Workspace, index: VectorIndex, entity: Entity) -> list[Entity]:
+    near = [other for other, _ in index.nearest(workspace, text_of(entity), 2 * NEAREST)]
+    texts = [entity.name, *sorted(_keys(entity.name))[:12]]
+    return [entity, *near, *(other for text in texts for other in workspace.graph.find(text, limit=MOST_SHARING))]
 
 
-def _pairs_with(workspace: Workspace, index: VectorIndex, name_or_id: str) -> list[Pair]:
-    entity = workspace.graph.resolve(name_or_id)
-    near = index.nearest(workspace, text_of(entity), 5 * NEAREST)
-    return [(entity, other, cosine) for other, cosine in near if other.id != entity.id]
-
-
-def _close_pairs(workspace: Workspace, index: VectorIndex) -> list[Pair]:
-    entities = _main_entities(workspace)
-    vectors = index.vectors(workspace, list(entities))
-    if len(ids := sorted(vectors)) < 2:
-        return []
+def _near_vectors(vectors: Mapping[str, Vector]) -> Iterator[tuple[str, str]]:
+    ids = sorted(vectors)
     matrix = np.stack([vectors[id] for id in ids])
-    families = np.unique([entities[id].family for id in ids], return_inverse=True)[1]
-    cosines: dict[tuple[int, int], float] = {}
-    for row, vector in enumerate(matrix):
-        scores = np.where(families == families[row], matrix @ vector, 0)
-        for other in map(int, np.argsort(-scores)[: NEAREST + 1]):
-            if other != row and scores[other] >= AGREEING_NAMES:
-                cosines[min(row, other), max(row, other)] = float(scores[other])
-    ranked = sorted(cosines, key=lambda pair: (-cosines[pair], pair))
-    return [(entities[ids[a]], entities[ids[b]], cosines[a, b]) for a, b in ranked]
+    for row, scores in enumerate(matrix @ matrix.T):
+        for other in np.argsort(-scores)[: NEAREST + 1]:
+            if other != row and scores[other] >= NESTED:
+                yield ids[min(row, other)], ids[max(row, other)]
 
 
-def _main_entities(workspace: Workspace) -> dict[str, Entity]:
-    page = workspace.graph.entities(limit=MOST_COMPARED)
-    connected = workspace.graph.overview(limit=MOST_COMPARED).entities if page.total > len(page.items) else ()
-    return dict(islice({entity.id: entity for entity in (*connected, *page.items)}.items(), MOST_COMPARED))
+def _sharing_a_key(entities: Mapping[str, Entity]) -> Iterator[tuple[str, str]]:
+    sharing = defaultdict(list)
+    for id in sorted(entities):
+        for key in _keys(entities[id].name):
+            sharing[entities[id].family, key].append(id)
+    for ids in sharing.values():
+        if len(ids) <= MOST_SHARING:
+            yield from combinations(ids, 2)
+
+
+def _keys(name: str) -> set[str]:
+    return {*_telling_words(name), *acronyms_of(name), acronym(name) or spelling(name)}
+
+
+def _telling_words(name: str) -> set[str]:
+    return set(words(name)).difference(FUNCTION_WORDS, HEAD_NOUNS, LEGAL_FORMS, TITLES)

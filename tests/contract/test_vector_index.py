@@ -1,0 +1,236 @@
+"""The index on embedded Qdrant, on a stand-in for a server, and on a real server if the developer names one."""
+
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+
+import numpy as np
+import pytest
+
+from kgcore.errors import Unavailable
+from kgcore.query.index import SyncResult, text_of
+from kgcore.query.search import search
+from kgcore.settings import Settings
+from tests.conftest import OWN_SERVERS
+from tests.support.indexed import open_index, open_workspace
+from tests.support.qdrant_front import QdrantFront
+from tests.support.scripted_model import Reply, trigram_embeddings, trigram_vector
+from tests.support.versions import add, org, person
+
+BACKENDS = ["embedded", "stand-in", *(["server"] if OWN_SERVERS["qdrant_url"] else [])]
+FOUNDING = (person("Mira Oss", description="Is ill."), "founded", org("Kelp Ltd"))
+
+
+@pytest.fixture(params=BACKENDS)
+def front(request):
+    with QdrantFront() as front:
+        front.backend = request.param
+        yield front
+
+
+@pytest.fixture
+def settings(tmp_path, model, front):
+    url = {"embedded": None, "stand-in": front.url, "server": OWN_SERVERS["qdrant_url"]}[front.backend]
+    return Settings(data_dir=tmp_path / "data", qdrant_url=url, **model.settings)
+
+
+@pytest.fixture
+def workspace(settings, workspace_name):
+    with open_workspace(settings, workspace_name) as workspace:
+        yield workspace
+
+
+@pytest.fixture
+def index(settings, workspace):
+    with open_index(settings) as index:
+        yield index
+        index._collection(workspace).drop()
+
+
+def assert_in_step(index, workspace):
+    """Reads the collection directly, since reading through the index would mend it."""
+    collection, entities = index._collection(workspace), list(workspace.graph.all_entities())
+    assert sorted(collection.entity_ids()) == [entity.id for entity in entities]
+    stored = collection.vectors([entity.id for entity in entities])
+    for entity in entities:
+        assert np.allclose(stored[entity.id], index.embedder.embed([text_of(entity)])[0], atol=1e-5)
+    assert workspace.vector_queue.size() == 0
+
+
+def remove(workspace, id):
+    workspace.documents.remove(id, workspace.documents.next_order())
+
+
+@contextmanager
+def meanwhile(index, action):
+    """Runs `action` once, between the index's embedding a batch and writing it."""
+    embed = index.embedder.embed
+
+    def interrupted(texts):
+        index.embedder.embed = embed
+        vectors = embed(texts)
+        action()
+        return vectors
+
+    index.embedder.embed = interrupted
+    yield
+    assert index.embedder.embed == embed
+
+
+def test_points_follow_the_record(index, workspace):
+    add(workspace, "a", FOUNDING)
+    add(workspace, "b", "Mira Oss")
+    assert index.sync(workspace) == SyncResult(2)
+    assert_in_step(index, workspace)
+    remove(workspace, "a")
+    assert index.sync(workspace) == SyncResult(1)
+    assert_in_step(index, workspace)
+    assert "ill" not in text_of(workspace.graph.resolve("Mira Oss"))
+
+
+def test_an_unchanged_text_is_not_embedded_again_by_another_process(index, workspace, settings, model):
+    add(workspace, "a", FOUNDING)
+    index.sync(workspace)
+    model.embed_calls.clear()
+    workspace.vector_queue.queue_all()
+    with open_index(settings) as other:
+        assert other.sync(workspace) == SyncResult()
+    assert not model.embed_calls
+
+
+def test_workspaces_are_apart(index, workspace, settings):
+    add(workspace, "a", FOUNDING)
+    with open_workspace(settings, workspace.name.upper()) as other:
+        add(other, "a", org("Kelp Farms"))
+        assert [entity.name for entity, _ in index.nearest(other, "Kelp", 10)] == ["Kelp Farms"]
+        index.sync(workspace)
+        remove(other, "a")
+        assert index.nearest(other, "Kelp", 10) == []
+        index._collection(other).drop()
+    assert_in_step(index, workspace)
+
+
+def test_another_embedder_is_refused_until_a_reindex(index, workspace, settings, model):
+    add(workspace, "a", FOUNDING)
+    index.sync(workspace)
+    model.embed_calls.clear()
+    with open_index(settings, embed_model="successor") as changed:
+        for use in (changed.check, changed.sync, lambda workspace: search(workspace, changed, "Kelp")):
+            with pytest.raises(Unavailable, match=r"trigrams.*successor.*reindex"):
+                use(workspace)
+        assert not model.embed_calls
+        assert changed.reindex(workspace) == SyncResult(2)
+        assert_in_step(changed, workspace)
+    with pytest.raises(Unavailable, match=r"successor.*trigrams"):
+        index.check(workspace)
+    assert not model.calls
+
+
+def test_another_model_behind_the_same_name_is_noticed_by_its_width(index, workspace, settings, model):
+    add(workspace, "a", FOUNDING)
+    index.sync(workspace)
+    model.embed = lambda call: Reply(json={"data": [{"embedding": trigram_vector(t, 8)} for t in call.body["input"]]})
+    with open_index(settings) as changed:
+        with pytest.raises(Unavailable, match=r"width 64.*width 8"):
+            search(workspace, changed, "Kelp")
+        assert changed.reindex(workspace) == SyncResult(2)
+
+
+def test_a_reindex_with_a_broken_embedder_keeps_the_index(index, workspace, settings, model):
+    add(workspace, "a", FOUNDING)
+    index.sync(workspace)
+    model.embed = lambda call: Reply(status=404, json={})
+    with open_index(settings, embed_model="mistyped") as changed, pytest.raises(Unavailable):
+        changed.reindex(workspace)
+    index.check(workspace)
+    assert_in_step(index, workspace)
+
+
+@pytest.mark.parametrize("harm", ["dropped", "emptied", "one lost", "one extra"])
+def test_a_harmed_index_is_mended(index, workspace, harm):
+    add(workspace, "a", FOUNDING)
+    index.sync(workspace)
+    collection = index._collection(workspace)
+    ids = list(collection.entity_ids())
+    {
+        "dropped": collection.drop,
+        "emptied": lambda: collection.delete(ids),
+        "one lost": lambda: collection.delete(ids[:1]),
+        "one extra": lambda: collection.write({"gone": "digest"}, np.ones((1, 64), np.float32)),
+    }[harm]()
+    add(workspace, "b", "Jon Berg")
+    index.sync(workspace)
+    assert_in_step(index, workspace)
+
+
+def test_a_search_mends_the_stale_points_that_it_meets(index, workspace):
+    add(workspace, "a", FOUNDING)
+    index.sync(workspace)
+    collection, mira = index._collection(workspace), workspace.graph.resolve("Mira Oss")
+    collection.write({mira.id: "of an older text"}, index.embedder.embed(["zebra"]))
+    assert all(score < 0.9 for _, score in index.nearest(workspace, "zebra", 5))
+    assert_in_step(index, workspace)
+
+
+@pytest.mark.parametrize("change", ["edit", "removal"])
+def test_a_slow_writer_does_not_undo_a_newer_write(index, workspace, settings, change):
+    add(workspace, "a", FOUNDING)
+
+    def overtake():
+        if change == "edit":
+            add(workspace, "a", person("Mira Oss", description="Is well."))
+        else:
+            remove(workspace, "a")
+        with open_index(settings) as faster:
+            faster.sync(workspace)
+        assert workspace.vector_queue.size() == 0
+
+    with meanwhile(index, overtake):
+        index.sync(workspace)
+    assert_in_step(index, workspace)
+
+
+def test_writers_at_once_leave_the_index_in_step(index, workspace, settings):
+    def write(number):
+        for turn in range(4):
+            add(workspace, f"d{number}", person("Mira Oss", description=f"Turn {turn}."), org(f"Firm {number}{turn}"))
+            indexes[number].sync(workspace)
+
+    with ExitStack() as stack, ThreadPoolExecutor(3) as pool:
+        indexes = [stack.enter_context(open_index(settings)) for _ in range(3)]
+        list(pool.map(write, range(3)))
+    index.sync(workspace)
+    assert_in_step(index, workspace)
+
+
+def test_one_bad_text_is_reported_once_and_the_rest_is_indexed(index, workspace, model):
+    def nan_for_kelp(call):
+        reply = trigram_embeddings(call)
+        for item, text in zip(reply.json["data"], call.body["input"], strict=True):
+            item["embedding"][0] *= float("nan") if text.startswith("Kelp Ltd (") else 1
+        return reply
+
+    model.embed = nan_for_kelp
+    add(workspace, "a", FOUNDING, "Jon Berg")
+    result = index.sync(workspace)
+    assert result.indexed == 2
+    assert ["Kelp Ltd" in problem.message for problem in result.failed] == [True]
+    assert index.sync(workspace) == SyncResult()
+    assert {entity.name for entity, _ in index.nearest(workspace, "Kelp", 5)} == {"Mira Oss", "Jon Berg"}
+    assert search(workspace, index, "Kelp")[0].entity.name == "Kelp Ltd"
+
+
+@pytest.mark.parametrize("front", ["stand-in"], indirect=True)
+def test_changes_stay_queued_while_qdrant_is_down(index, workspace, front):
+    add(workspace, "a", FOUNDING)
+    with meanwhile(index, front.stop), pytest.raises(Unavailable, match="KGSTREAM_QDRANT_URL"):
+        index.sync(workspace)
+    assert workspace.vector_queue.size() == 2
+    front.start()
+    assert index.sync(workspace) == SyncResult(2)
+
+
+@pytest.mark.parametrize("front", ["embedded"], indirect=True)
+def test_reading_an_unknown_workspace_leaves_no_trace(index, workspace, settings):
+    assert search(workspace, index, "Kelp") == []
+    assert workspace.vector_queue.embedder() is None
+    assert not (settings.data_dir / "vectors").exists()

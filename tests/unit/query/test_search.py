@@ -1,0 +1,47 @@
+import pytest
+
+from kgcore.errors import Rejected
+from kgcore.query.search import search
+from tests.support.versions import add, mention, org, person
+
+
+@pytest.fixture(autouse=True)
+def _graph(workspace):
+    add(workspace, "a", org("Kelp Ltd", description="Farms seaweed in Norway."), org("AC/DC"), org("Kelp"))
+    add(workspace, "b", person("Zoë Berg", description="A physician.", aliases=["Zo"]), mention("Deed", "Document"))
+
+
+def found(workspace, index, text, **options):
+    return [(hit.entity.name, hit.matched) for hit in search(workspace, index, text, **options)]
+
+
+def test_names_come_before_meaning_and_each_entity_comes_once(workspace, index):
+    add(workspace, "c", org("Berg Shipping"))
+    hits = search(workspace, index, "zoe berg")
+    assert (hits[0].entity.name, hits[0].score, hits[0].matched) == ("Zoë Berg", 1.0, "name")
+    assert len({hit.entity.id for hit in hits}) == len(hits) > 1
+    assert found(workspace, index, "Berg", limit=1) in ([("Zoë Berg", "name")], [("Berg Shipping", "name")])
+
+
+def test_meaning_finds_what_no_name_says(workspace, index):
+    assert found(workspace, index, "medical doctor") == [("Zoë Berg", "meaning")]
+
+
+def test_nonsense_and_nothing_find_nothing(workspace, index):
+    assert found(workspace, index, "xqzv") == found(workspace, index, " \n") == []
+
+
+@pytest.mark.parametrize(("text", "name"), [("AC/DC (live", "AC/DC"), ("Deed", "Deed"), ('"deed\0\ud800*', "Deed")])
+def test_a_search_has_no_syntax(workspace, index, text, name):
+    assert found(workspace, index, text)[0][0] == name
+
+
+def test_a_removed_entity_is_gone_at_once(workspace, index):
+    assert found(workspace, index, "medical doctor")
+    workspace.documents.remove("b", workspace.documents.next_order())
+    assert found(workspace, index, "medical doctor") == found(workspace, index, "Zoë Berg") == []
+
+
+def test_an_endless_text_is_refused(workspace, index):
+    with pytest.raises(Rejected, match="2,000 characters"):
+        search(workspace, index, "kelp " * 1000)

@@ -1,0 +1,57 @@
+import pytest
+
+from kgcore.query import suggestions
+from kgcore.query.suggestions import suggest_merges
+from tests.support.versions import add, org, person, place
+
+
+def suggested(workspace, index, **options):
+    return [(pair.first.name, pair.second.name) for pair in suggest_merges(workspace, index, **options)]
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (org("World Food Programme", description="Sends aid to Sudan."), org("WFP", description="A UN agency.")),
+        (person("Anna Maria Lind", description="A chemist."), person("Anna Lind", description="Won a prize in 1990.")),
+        (org("Fjord Shipping Line", description="Runs ferries."), org("Fjord Shipping", description="A ferry firm.")),
+    ],
+)
+def test_two_names_of_one_thing_are_suggested_until_dismissed(workspace, index, first, second):
+    add(workspace, "a", first, place("Bergen"))
+    add(workspace, "b", second, "Jon Berg")
+    assert suggested(workspace, index) == suggested(workspace, index, entity=second.name) == [(first.name, second.name)]
+    workspace.edits.dismiss(second.name, first.name)
+    assert suggested(workspace, index) == suggested(workspace, index, entity=first.name) == []
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (person("Henry VII", description="King of England."), person("Henry VIII", description="King of England.")),
+        (place("North Korea"), place("South Korea")),
+        (person("Jordan Lee"), org("Jordan Lee")),
+        (person("Mira Oss", description="Founded Kelp."), person("Jon Oss", description="Works at Kelp.")),
+        (place("Bergen", description="A city in Norway."), place("Oslo", description="A city in Norway.")),
+    ],
+)
+def test_similar_but_distinct_things_are_not_suggested(workspace, index, first, second):
+    add(workspace, "a", first)
+    add(workspace, "b", second)
+    assert workspace.graph.summary().entities == 2
+    assert suggested(workspace, index) == []
+
+
+def test_people_who_share_a_sentence_as_their_description_are_not_suggested(workspace, index):
+    sentence = "In the spring of that year the two partners opened a seaweed farm on the coast north of Bergen. " * 2
+    add(workspace, "a", (person("Mira Oss", description=sentence), "met", person("Mina Oss", description=sentence)))
+    assert index.nearest(workspace, f"Mira Oss (Person): {sentence}", 2)[1][1] > suggestions.UNRELATED
+    assert suggested(workspace, index) == []
+
+
+def test_a_large_graph_is_compared_in_part_but_one_entity_with_all(workspace, index, monkeypatch):
+    monkeypatch.setattr(suggestions, "MOST_COMPARED", 2)
+    add(workspace, "a", ("Jon Berg", "lives_in", place("Bergen")), "Anna Maria Lind")
+    add(workspace, "b", "Anna Lind")
+    assert suggested(workspace, index) == []
+    assert suggested(workspace, index, entity="Anna Lind") == [("Anna Maria Lind", "Anna Lind")]
