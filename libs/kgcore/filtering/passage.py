@@ -15,6 +15,7 @@ _OPENERS = word_set(
     """then now yesterday today later so yet here there thus however soon still once only even born meanwhile finally
     suddenly next since until perhaps oh yes no"""
 )
+_FULL_STOPS = frozenset(".!?。！？")
 _JOINING_WORDS = PARTICLES | {"of", "the"}
 
 
@@ -108,10 +109,17 @@ class Passage:
         found = self._runs([self._forms(word) for word in parts])
         if not found:
             found = self._runs([inflection.singular_or_plural(word) for word in parts])
+        if _FULL_STOPS.isdisjoint(name):
+            found = [run for run in found if not self._crosses_full_stop(run)]
         if len(parts) == 1 and parts[0] in _EVERYDAY_WORDS:
             written = written_words(name)[0].replace(".", "")
             found = [run for run in found if self.written[run.start].replace(".", "") in (written, written.upper())]
         return found
+
+    def _crosses_full_stop(self, run: range) -> bool:
+        """Only a name with a stop of its own, like "St. Ives", can have been split into two sentences at one."""
+        ended = range(self.sentence_of[run[0]], self.sentence_of[run[-1]])
+        return any(not _FULL_STOPS.isdisjoint(self.lines[number][-2:]) for number in ended)
 
     def _forms(self, word: str) -> Set[str]:
         return inflection.declined(word) if self._inflects or inflection.greek_or_cyrillic(word) else {word}

@@ -12,7 +12,7 @@ from kgcore.resolution.ledger import Ledger
 from kgcore.resolution.merging import merge_mentions
 from kgcore.resolution.names import conflicting, descriptive, plain
 from kgcore.resolution.stated import Key, name_key
-from kgcore.resolution.vocabulary import DETERMINERS, HEAD_NOUNS
+from kgcore.resolution.vocabulary import ARTICLES, DETERMINERS, HEAD_NOUNS
 from kgcore.resolution.words import words
 
 
@@ -59,8 +59,9 @@ class Naming:
         return None
 
     def _describes(self, name: str, family: str) -> bool:
-        if family == PERSON and not people.parse(name, self._titles).core:
-            return True
+        if family == PERSON and not (parsed := people.parse(name, self._titles)).core:
+            # "The Duke of Wellington" is as good as a name; "the queen of hearts" is not.
+            return not (parsed.titles and parsed.origin) or name.split()[-1].islower()
         return descriptive(name, self._titles) or (
             family in (PERSON, ORGANIZATION, PLACE) and name.islower() and len(words(name)) > 1
         )
@@ -73,4 +74,5 @@ class Naming:
         if family in (ORGANIZATION, PLACE):
             return descriptive(name, self._titles)
         # "The neural network" is a term like any other, but "the Agreement" is this document's.
-        return len(parts) == 2 and parts[0] in DETERMINERS and (parts[1] in HEAD_NOUNS or parts[0] != "the")
+        common = parts[-1:] and (parts[-1] in HEAD_NOUNS or parts[-1] in self._titles)
+        return len(parts) == 2 and parts[0] in DETERMINERS and bool(common or parts[0] not in ARTICLES)

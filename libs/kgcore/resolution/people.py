@@ -1,7 +1,7 @@
 """Personal names: their parts, and which shorter ones a fuller one may answer to."""
 
 import re
-from collections.abc import Iterable, Set
+from collections.abc import Sequence, Set
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -11,7 +11,9 @@ from kgcore.resolution import vocabulary
 from kgcore.resolution.vocabulary import DETERMINERS, EPITHETS, FEMALE_TITLES, FUNCTION_WORDS, MALE_TITLES, PARTICLES
 from kgcore.resolution.words import fold_word, split_words, unspaced, words, written_words
 
-_NOT_ONE_PERSON = vocabulary.word_set("and s family brothers sisters wife husband son daughter")
+_POSSESSIVE = re.compile(r"['’]s\s+")
+_NOT_ONE_PERSON = vocabulary.word_set("and family brothers sisters")
+_BEFORE_SURNAMES = vocabulary.word_set("mr mrs ms miss dr")
 # A subject pronoun is a whole vote. A possessive may be someone else's, so it is half of one.
 _MALE_VOTES = {"he": 1.0, "himself": 1.0, "his": 0.5, "she": -1.0, "herself": -1.0, "her": -0.5}
 _SENTENCES_HEARD = 40
@@ -35,30 +37,41 @@ def titles_of(domain: Domain) -> frozenset[str]:
 
 @lru_cache(maxsize=1 << 14)
 def parse(name: str, known_titles: frozenset[str]) -> PersonalName:
-    written, parts = written_words(name), words(name)
     if unspaced(name):
         # Transcribed foreign names are divided by a middle dot; native ones are not divided.
         return PersonalName(frozenset(), "", tuple(filter(None, re.split(r"[·・•\s]", name))))
+    # "Tom's Aunt Polly" is Aunt Polly, but "Tom's aunt" and "Tom's Ghost" are nobody's name.
+    *owners, name = _POSSESSIVE.split(name)
+    written, parts = written_words(name), words(name)
     stop = parts.index("of") if "of" in parts else len(parts)
-    start, titles = 0, set()
-    while start < stop:
-        word, last = parts[start], start == stop - 1
-        if word in known_titles and not (last and titles and written[start].istitle() and word in ("king", "lord")):
-            titles.add(word)
-        elif start == 0 and written[0] == "M" and stop == 2:
-            titles.add("monsieur")
-        elif last or not (_describes(written[start], word) or (written[start].islower() and not name.islower())):
-            break
-        start += 1
-    core = tuple(word for word in parts[start:stop] if word not in PARTICLES or stop - start == 1)
-    trailing = not name.islower() and any(
-        written[at].islower() and parts[at] not in PARTICLES and parts[at] != "the" for at in range(start, stop)
-    )
-    if trailing or not _NOT_ONE_PERSON.isdisjoint(set(parts) - {"s"}) or re.search(r"['’]s\b", name):
-        core = ()
+    start, titles = _preamble(written[:stop], known_titles, cased=not name.islower())
+    core = [word for word in written[start:stop] if fold_word(word) not in PARTICLES or stop - start == 1]
+    if core[1:] and core[-1] in EPITHETS:
+        core.pop()
+    a_phrase = not name.islower() and any(word.islower() and word != "the" for word in core)
+    several = not _NOT_ONE_PERSON.isdisjoint(parts[start:stop]) or (titles and "and" in parts)
+    if a_phrase or several or (owners and not titles):
+        core = []
     genders = {"male" if title in MALE_TITLES else "female" for title in titles if _gendered(title)}
     forms = frozenset(MALE_TITLES.get(title) or FEMALE_TITLES.get(title) or title for title in titles)
-    return PersonalName(forms, genders.pop() if len(genders) == 1 else "", core, parts[stop + 1 :])
+    return PersonalName(
+        forms, genders.pop() if len(genders) == 1 else "", tuple(map(fold_word, core)), parts[stop + 1 :]
+    )
+
+
+def _preamble(written: tuple[str, ...], known_titles: frozenset[str], *, cased: bool) -> tuple[int, set[str]]:
+    """How many words come before the name itself, as in "the late Dr", and the titles among them."""
+    titles: set[str] = set()
+    for at, word in enumerate(map(fold_word, written)):
+        last = at == len(written) - 1
+        # The King of "Dr King" is a surname.
+        if word in known_titles and not (last and titles & _BEFORE_SURNAMES and written[at].istitle()):
+            titles.add(word)
+        elif (at, written[at], len(written)) == (0, "M", 2):
+            titles.add("monsieur")
+        elif last or not (_describes(written[at], word) or (cased and written[at].islower())):
+            return at, titles
+    return len(written), titles
 
 
 def shortens(short: PersonalName, full: PersonalName) -> bool:
@@ -70,7 +83,7 @@ def shortens(short: PersonalName, full: PersonalName) -> bool:
     if short.gender and full.gender and short.titles.isdisjoint(full.titles):
         return False
     if len(short.core) == 1:
-        return len(short.core[0]) > 1 and short.core[0] in full.core
+        return len(short.core[0]) > 1 and short.core[0] in (full.core[0], full.core[-1])
     remaining = iter(full.core)
     return len(short.core) < len(full.core) and all(
         any(word in (other, other[0]) or (other == word[0] and 0 < at < len(short.core) - 1) for other in remaining)
@@ -83,28 +96,29 @@ def bare(name: PersonalName) -> bool:
     return len(name.core) <= 1 and not name.origin and not (name.core and unspaced(name.core[0]) and name.core[0][1:])
 
 
-def gender_shown(core: Set[str], others: Set[str], text: str, spans: Iterable[Span]) -> str:
-    """The gender of a titled or pronoun's reference to a full name. `others` are the words of all personal names."""
-    male = female = 0.0
-    for span, _ in zip(spans, range(_SENTENCES_HEARD), strict=False):
-        written, _gaps = split_words(text[span.start : span.end + _LOOK_AHEAD])
-        vote = _vote(written, core, others)
-        male, female = male + max(vote, 0), female + max(-vote, 0)
-    return "male" if male >= max(1, 3 * female) else "female" if female >= max(1, 3 * male) else ""
+def gender_shown(core: tuple[str, ...], others: Set[str], text: str, spans: Sequence[Span]) -> str:
+    """By the titles and pronouns around the full or given name. `others` are the words of all personal names."""
+    votes = [
+        _vote(split_words(text[span.start : span.end + _LOOK_AHEAD])[0], core, others)
+        for span in spans[:_SENTENCES_HEARD]
+    ]
+    male, female = sum(vote for vote in votes if vote > 0), -sum(vote for vote in votes if vote < 0)
+    return "male" if male > 2 * female else "female" if female > 2 * male else ""
 
 
-def _vote(written: list[str], core: Set[str], others: Set[str]) -> float:
+def _vote(written: list[str], core: tuple[str, ...], others: Set[str]) -> float:
     """The first pronoun after the name, unless another person or a title comes between."""
     parts = list(map(fold_word, written))
-    start = next((at for at in range(len(parts) - 1) if parts[at] in core and parts[at + 1] in core), None)
-    if start is None:
+    if core[0] not in parts:
         return 0
-    if start and _gendered(parts[start - 1]) and parts[start - 1] not in ("mrs", "madame", "lady"):
-        return 1 if parts[start - 1] in MALE_TITLES else -1
-    for word, original in zip(parts[start:], written[start:], strict=True):
-        if word in _MALE_VOTES:
+    start = parts.index(core[0])
+    if start and _gendered(parts[start - 1]):
+        return 1 if parts[start - 1] in MALE_TITLES else 0 if parts[start - 1] in ("mrs", "madame", "lady") else -1
+    for at, word in enumerate(parts[start:], start):
+        # In "loved her." she is someone else.
+        if word in _MALE_VOTES and not (word == "her" and FUNCTION_WORDS.intersection(parts[at + 1 : at + 2])):
             return _MALE_VOTES[word]
-        if _gendered(word) or (word in others and word not in core and not original.islower()):
+        if _gendered(word) or (word in others and word not in core and not written[at].islower()):
             break
     return 0
 

@@ -1,6 +1,6 @@
 """Hierarchical deduplication: a short name joins a fuller one where exactly one could be meant."""
 
-from collections.abc import Callable
+from collections import defaultdict
 
 from kgcore.domains.model import ORGANIZATION, PERSON
 from kgcore.resolution import people
@@ -50,6 +50,12 @@ class _People:
         self.names = {index: name for index, name in parsed.items() if name.core}
         self.name_words = {word for name in self.names.values() for word in name.core}
         self._genders: dict[int, str] = {}
+        self._untitled: defaultdict[tuple[str, ...], list[int]] = defaultdict(list)
+        self._married: defaultdict[tuple[str, ...], set[str]] = defaultdict(set)
+        for index, name in self.names.items():
+            self._married[name.core] |= name.titles & {"mr", "mrs"}
+            if not name.titles:
+                self._untitled[name.core].append(index)
 
     def join(self) -> set[int]:
         ambiguous = set()
@@ -76,42 +82,43 @@ class _People:
         """One for each person that the name could mean."""
         name, mentions = self.names[index], self.clusters.mentions
         found = [other for other in sharing if people.shortens(name, self.names[other])]
+        found = [other for other in found if not self._only_a_wife(other, index)]
         if name.titles:
             found = [other for other in found if not conflicting(mentions[index].name, mentions[other].name)]
             found = [other for other in found if not name.gender or self._gender(other) in ("", name.gender)]
             # "Prince Andrew" means the prince of that name rather than any other Andrew.
-            found = self._those(found, lambda other: name.titles <= other.titles) or found
+            found = [other for other in found if name.titles <= self.names[other].titles] or found
         return list({self.clusters.root(other): other for other in reversed(found)}.values())
 
-    def _those(self, indices: list[int], test: Callable[[PersonalName], bool]) -> list[int]:
-        return [index for index in indices if test(self.names[index])]
-
-    def _shown_to_agree(self, index: int, other: int) -> bool:
+    def _only_a_wife(self, other: int, index: int) -> bool:
+        """Whether `other` is a Mrs. who bears the name of her husband, as Mrs. John Dashwood does."""
         short, full = self.names[index], self.names[other]
-        if short.core == full.core:
-            return not self._husband_of(short, index, full)
-        if short.gender and short.core == full.core[-1:]:
-            return self._gender(other) == short.gender
-        # "Mrs. John Dashwood" is not John.
-        return not self._husband_of(short, index, full)
-
-    def _husband_of(self, short: PersonalName, index: int, full: PersonalName) -> bool:
-        """A wife may bear her husband's whole name, and a surname alone is seldom hers."""
         if "mrs" not in full.titles or short.gender:
             return False
-        return len(full.core) == 1 or (
-            self._gender(index) != "female" if short.core != full.core else self._male(index)
-        )
-
-    def _male(self, index: int) -> bool:
+        if short.core == full.core[-1:]:
+            # A surname alone is seldom hers, unless she is known by her own full name.
+            return all(self._parsed(member).titles for member in self.clusters.members(other))
         return self._gender(index) == "male"
 
+    def _shown_to_agree(self, index: int, other: int) -> bool:
+        """A gendered title and a surname need more than a lack of rivals, since a family shares its surname."""
+        short, full = self.names[index], self.names[other]
+        if not short.gender or short.core != full.core[-1:] or short.titles <= full.titles:
+            return True
+        spans = (set(self.clusters.mentions[at].spans) for at in (index, other))
+        couple = self._married[short.core] == {"mr", "mrs"}
+        return self._gender(other) == short.gender and not couple and not set.intersection(*spans)
+
+    def _parsed(self, index: int) -> PersonalName:
+        return self.names.get(index, PersonalName(frozenset(), "", ()))
+
     def _gender(self, index: int) -> str:
-        """By a title on any of the person's names, else by the pronouns that follow this one."""
-        members = [self.names[member] for member in self.clusters.members(index) if member in self.names]
+        """By a title on any of the person's names, else by the pronouns that follow their full and given names."""
+        members = map(self._parsed, self.clusters.members(index))
         if titled := next((name.gender for name in members if name.gender), ""):
             return titled
         if index not in self._genders:
-            core, spans = set(self.names[index].core), self.clusters.mentions[index].spans
-            self._genders[index] = people.gender_shown(core, self.name_words, self.text, spans)
+            core, mentions = self.names[index].core, self.clusters.mentions
+            spans = {span for at in (index, *self._untitled.get(core[:1], ())) for span in mentions[at].spans}
+            self._genders[index] = people.gender_shown(core, self.name_words, self.text, sorted(spans))
         return self._genders[index]

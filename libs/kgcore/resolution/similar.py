@@ -69,9 +69,13 @@ def _agree(first: Mention, second: Mention) -> bool:
 
 
 def _singular(mention: Mention) -> str:
-    """Terms have plurals; the Adams of a personal name is not one."""
+    """Terms have plurals; Adams and the 1960s are not plurals of Adam and 1960."""
     key = spelling(mention.name)
-    return key if mention.family in (PERSON, ORGANIZATION, PLACE) or len(key) < 5 else key.removesuffix("s")
+    return (
+        key
+        if mention.family in (PERSON, ORGANIZATION, PLACE) or len(key) < 5 or not key.isalpha()
+        else key.removesuffix("s")
+    )
 
 
 def _block_keys(mention: Mention) -> Iterator[str]:

@@ -11,14 +11,29 @@ from kgcore.resolution.words import fold_word, split_words, words
 
 Key = tuple[str, ...]
 
-_CUE = re.compile(
-    r"""[(（]|(?<![a-z])(?:
-        (?:known|referred\s+to|trading|doing\s+business|abbreviated|shortened)\s+(?:as|to)|abbreviated|short\s+for
-        |(?:also|formerly|commonly|often|sometimes|simply|now)\s+(?:called|named|spelled)|formerly|hereinafter|hereafter
-        |stands\s+for|nicknamed|a\.?k\.?a|alias|née|auch\s+bekannt\s+als|genannt|также\s+известн\w+\s+как)(?![a-z])
-        |又称|简称|又名|也称|亦称""",
-    re.VERBOSE,
-)
+# One pattern for each, since a pattern that starts with a literal is searched for many times faster.
+_CUES = [
+    re.compile(phrase.replace(" ", r"\s+") + "(?![a-z])")
+    for phrase in (
+        *("known as", "referred to as", "trading as", "doing business as", "short for", "stands for", "shortened to"),
+        *("abbreviated(?: as| to)?", "formerly(?: called| named)?", "also (?:called|named|spelled)", "now called"),
+        *("commonly called", "often called", "sometimes called", "hereinafter", "hereafter", "nicknamed", "alias"),
+        *(
+            "aka",
+            r"a\.k\.a",
+            "née",
+            "auch bekannt als",
+            r"также известн\w+ как",
+            "又称",
+            "简称",
+            "又名",
+            "也称",
+            "亦称",
+        ),
+    )
+]
+_LOOSE_CUES = ("formerly", "hereafter", "alias")
+_BRACKET = re.compile("[(（]")
 _FILLERS = word_set(
     """also is was are were better best more commonly widely often sometimes now formerly previously otherwise simply
     who which hereinafter hereafter or"""
@@ -59,23 +74,33 @@ def stated_pairs(text: str, mentions: Sequence[Mention]) -> set[frozenset[Key]]:
 
 
 def _statements(text: str, known: Set[Key]) -> Iterator[Statement]:
-    for cue in _CUE.finditer(text):
-        bracket, after = len(cue[0]) == 1, text[cue.end() : cue.end() + _REACH]
-        if bracket:
-            after = re.split("[)）,;，]", after)[0]
-        following, _ = _folded(after)
-        while following and following[0] in _ARTICLES:
-            following.pop(0)
-        sizes = [len(following)] if bracket else range(_LONGEST_NAME, 0, -1)
-        second = next((key for size in sizes if (key := tuple(following[:size])) in known), None)
+    for cue in (cue for pattern in (_BRACKET, *_CUES) for cue in pattern.finditer(text)):
+        if cue[0][0].islower() and text[cue.start() - 1 : cue.start()].isalpha():
+            continue
+        bracket = cue.re is _BRACKET
+        second = _name_after(text[cue.end() : cue.end() + _REACH], known, closed=bracket or cue[0] in _LOOSE_CUES)
         if second and (found := _name_before(text[max(0, cue.start() - _REACH) : cue.start()], known)):
             first, subject = found
             yield Statement(first, second, explicit=subject and not bracket)
 
 
+def _name_after(text: str, known: Set[Key], *, closed: bool) -> Key | None:
+    """The whole name that the text starts with. If `closed`, punctuation must end it: not "formerly French soil"."""
+    written, gaps = split_words(text)
+    following = list(map(fold_word, written))
+    start = next((at for at, word in enumerate(following) if word not in _ARTICLES), 0)
+    for stop in range(min(start + _LONGEST_NAME, len(following)), start, -1):
+        if (key := tuple(following[start:stop])) in known:
+            runs_on = stop < len(following) and not gaps[stop].strip()
+            possessive = following[stop : stop + 1] == ["s"]
+            return None if possessive or (runs_on and (closed or written[stop][0].isupper())) else key
+    return None
+
+
 def _name_before(text: str, known: Set[Key]) -> tuple[Key, bool] | None:
     """The name that the text ends in, and whether it is surely the one meant: "the capital of Norway" is not Norway."""
-    preceding, gaps = _folded(text)
+    written, gaps = split_words(text)
+    preceding = list(map(fold_word, written))
     if re.search(r"[!?。]|\n\s*\n", gaps[-1]):
         return None
     while preceding and preceding[-1] in _FILLERS:
@@ -85,8 +110,3 @@ def _name_before(text: str, known: Set[Key]) -> tuple[Key, bool] | None:
             earlier = [word for word in preceding[-size - 2 : -size] if word != "the"]
             return key, not (earlier and earlier[-1] in PREPOSITIONS)
     return None
-
-
-def _folded(text: str) -> tuple[list[str], list[str]]:
-    written, gaps = split_words(text)
-    return list(map(fold_word, written)), gaps

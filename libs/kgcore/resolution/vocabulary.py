@@ -53,10 +53,9 @@ MALE_TITLES = {
         "king emperor tsar czar kaiser царь",
         "prince князь",
         "duke",
-        "count earl comte graf граф",
+        "count comte graf граф",
         "baron viscount vicomte marquis",
         "father uncle brother дядя",
-        "don",
     )
     for word in word_set(forms)
 }
@@ -92,7 +91,7 @@ LEGAL_FORMS = {
         "inc incorporated",
         "corp corporation",
         "co company",
-        *word_set("llc llp lp plc gmbh ag kg se as asa ab oy oyj sa sas sarl srl spa nv bv pty pte kk ооо оао пао"),
+        *word_set("llc llp lp plc gmbh ag kg se as asa ab oy oyj sa sas sarl srl nv bv pty pte kk ооо оао пао"),
     )
     for word in forms.split()
 }

@@ -39,12 +39,12 @@ def test_a_variant_of_a_type_is_matched(given, matched):
     assert match_type(DOMAIN, snake_case(given)) == matched
 
 
-@pytest.mark.parametrize(
-    "given",
-    """not_member_of isn't_member_of former_member_of has_member dislikes no_longer_likes grandparent_of step_parent_of
-    parent_company_of owned_by is_owned used_in place_of_death located_near employer father_of founded_in
-    refused_to_join wants_to_own works_with moved""".split(),
-)
+OTHER_MEANINGS = """not_member_of isn't_member_of former_member_of has_member dislikes no_longer_likes grandparent_of
+    step_parent_of parent_company_of owned_by is_owned used_in place_of_death located_near employer father_of founded_in
+    refused_to_join wants_to_own works_with moved"""
+
+
+@pytest.mark.parametrize("given", OTHER_MEANINGS.split())
 def test_a_type_that_says_something_else_is_not_matched(given):
     assert match_type(DOMAIN, snake_case(given)) is None
 

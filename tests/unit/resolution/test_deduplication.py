@@ -57,6 +57,7 @@ def test_an_ambiguous_short_name_joins_neither(found):
         ("Flaw", "CVE-2021-44228", "CVE-2021-45046", "Log4Shell"),
         ("Language", "C", "C++", "C"),
         ("Language", "C++", "C#", "C++"),
+        ("Date", "1960", "the 1960s", "sixties"),
         ("Place", "Iran", "Iraq", "Persia"),
     ],
 )
@@ -103,6 +104,12 @@ def test_a_gendered_title_needs_the_text_to_agree(text, title, merged):
     assert len(facts.mentions) == (1 if merged else 2)
 
 
+def test_in_a_family_a_title_and_surname_is_not_the_child():
+    found = [entity("Charles Wilcox"), entity("Mr. Wilcox"), entity("Mrs. Wilcox")]
+    groups = [("Charles Wilcox said he would.", found[:1]), ("Mr. Wilcox and Mrs. Wilcox left.", found[1:])]
+    assert len(finalized(*groups)[0].mentions) == 3
+
+
 def test_a_wife_is_not_the_husband_whose_name_she_bears():
     found = [entity("John Dashwood"), entity("Mrs. John Dashwood")]
     facts, _ = finalized(("John Dashwood said he would.", found[:1]), ("Mrs. John Dashwood objected.", found[1:]))
@@ -131,6 +138,8 @@ def test_agreeing_names_need_similar_vectors_and_only_they_are_embedded():
         ("Kelp Works was better known as the Second Yard.", "Kelp Works", "Second Yard", True),
         ("Kelp Works (Tern) grew.", "Kelp Works", "Tern", False),
         ("A rival of Kelp Works, also known as Tern, grew.", "Kelp Works", "Tern", False),
+        ("Kelp Works, formerly Tern's supplier, grew.", "Kelp Works", "Tern", False),
+        ("Kelp Works, formerly Tern property, grew.", "Kelp Works", "Tern", False),
         ("Kelp Works was never known as Tern.", "Kelp Works", "Tern", False),
     ],
 )
@@ -150,6 +159,7 @@ def test_a_stated_alias_overrides_the_veto():
         ("John", "Person", True),
         ("Mrs. Bennet", "Person", True),
         ("the king", "Person", True),
+        ("the king", "Role", True),
         ("the Company", "Organization", True),
         ("Mira Oss", "Person", False),
         ("Henry VIII", "Person", False),
