@@ -1,6 +1,8 @@
 """What the answers about one group have said so far, each thing once."""
 
 from collections.abc import Iterable, Sequence
+from functools import cache
+from itertools import product
 
 from msgspec.structs import replace
 
@@ -23,22 +25,29 @@ def relation_key(relation: FoundRelation) -> RelationKey:
     return relation.source, relation.target, fold(relation.type)
 
 
-class Passage:
+class Wording:
     """A rough, quick test of what a group names. It only steers the asking; the filter rules on evidence."""
 
     def __init__(self, group: Group) -> None:
-        self.text = "\n".join(sentence.line for sentence in group.sentences)
-        self.length = len(group.sentences)
-        self._sentences = [fold_text(sentence.line) for sentence in group.sentences]
-        self._folded = "\n".join(self._sentences)
+        self._sentences = [sentence.line for sentence in group.sentences]
+        self.text = "\n".join(self._sentences)
+        self.length = len(self._sentences)
+        self._folded = cache(fold_text)
 
     def holds(self, words: str) -> bool:
-        return fold_text(words) in self._folded
+        return self._within([words], [self.text])
 
     def names(self, entity: FoundEntity, cited: Sequence[int] = ()) -> bool:
         """In the cited sentences, or anywhere if none of them exists."""
-        texts = [self._sentences[at] for at in cited if 0 <= at < self.length] or [self._folded]
-        return any(fold(name) in text for name in (entity.name, *entity.aliases) for text in texts)
+        texts = [self._sentences[at] for at in cited if 0 <= at < self.length]
+        return self._within((entity.name, *entity.aliases), texts or [self.text])
+
+    def _within(self, names: Sequence[str], texts: Sequence[str]) -> bool:
+        # Most names are copied exactly, which spares folding the text.
+        pairs = list(product(names, texts))
+        return any(name in text for name, text in pairs) or any(
+            self._folded(name) in self._folded(text) for name, text in pairs
+        )
 
 
 class Harvest:

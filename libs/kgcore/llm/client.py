@@ -27,8 +27,9 @@ __all__ = ["ChatClient", "Completion", "Message"]
 log = logging.getLogger(__name__)
 
 _PROBE = (Message("user", "Answer OK."),)
-_PROBE_TOKENS = 16
-_PROBE_ATTEMPTS = 3
+# Enough for a model that reasons first. The probe hangs up at the first word.
+_PROBE_TOKENS = 256
+_PROBE_ATTEMPTS = 5
 _SECONDS_BETWEEN_WARNINGS = 15
 
 
@@ -88,7 +89,7 @@ class ChatClient:
         """Makes a tiny call, and raises `Unavailable` unless the model answers it."""
         for failures in range(1, _PROBE_ATTEMPTS + 1):
             try:
-                await self._attempt(_PROBE, _PROBE_TOKENS, _unwatched, Meter())
+                await self._attempt(_PROBE, _PROBE_TOKENS, lambda: lambda _: False, Meter())
             except Rejected as fault:
                 raise Unavailable(fault.problem.code, f"Check KGSTREAM_LLM_MODEL. {fault}") from None
             except Transient as fault:

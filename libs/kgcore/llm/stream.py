@@ -49,7 +49,7 @@ class Transcript:
         if data.strip() in ("", "[DONE]"):
             return False
         try:
-            return self._take(json.loads(data))
+            return self._take(_decoded(data))
         except (ValueError, TypeError, AttributeError, LookupError, OverflowError, RecursionError):
             # Skipping the frame could lose a word from the middle of a line.
             raise Transient("model_error", "The endpoint sent a frame that cannot be read.") from None
@@ -93,6 +93,14 @@ class Transcript:
         elif self._room < 0 and not finish:
             self.hung_up = "length"
         return bool(reasoning or refusal or text.strip())
+
+
+def _decoded(data: str) -> Any:
+    try:
+        return msgspec.json.decode(data)
+    except msgspec.DecodeError:
+        # Slower, but it takes half a surrogate pair.
+        return json.loads(data)
 
 
 def _counts(frame: Any) -> Counts:

@@ -120,12 +120,16 @@ async def test_one_sentence_that_always_derails_the_model_does_not_cost_the_late
 
 
 async def test_a_model_that_never_runs_dry_is_asked_a_bounded_number_of_times():
-    fresh = itertools.count()
+    pairs = itertools.permutations(range(8), 2)
 
     def script(call):
-        return Answer(f"R|0|1|type{next(fresh)}|0.9|S1|x\n", "length") if call.entities else capitalised_names(call)
+        return (
+            Answer("R|{}|{}|near|0.9|S1|x\n".format(*next(pairs)), "length")
+            if call.entities
+            else capitalised_names(call)
+        )
 
-    findings = await Trial(script, PAIRS).both_passes()
+    findings = await Trial(script, group_of(", ".join([*TOWNS, "Hamar", "Bodø"]))).both_passes()
     assert (findings.unread.code, len(findings.relations)) == ("answer_cut", MOST_CALLS)
 
 

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from kgcore.domains.model import Rules
-from kgcore.extraction.harvest import Harvest, Passage
+from kgcore.extraction.harvest import Harvest, Wording
 from kgcore.extraction.lines.reader import AnswerReader, Dropped, Property
 from kgcore.model.findings import FoundEntity, FoundRelation
 from tests.support.extraction import group_of
@@ -18,7 +18,7 @@ CLEAN = FoundEntity(
 
 
 def read(*deltas, listed=None, whole=True, text=TEXT):
-    reader = AnswerReader(Passage(group_of(*text)), Rules(), Harvest(), listed)
+    reader = AnswerReader(Wording(group_of(*text)), Rules(), Harvest(), listed)
     for delta in deltas:
         reader.feed(delta)
     reader.finish(whole=whole)
@@ -59,6 +59,7 @@ def test_decorated_lines_read_as_the_clean_one(answer):
         ("E|Mira Oss|Person|Mira|quite sure|S1|A founder", {"confidence": 0.8}),
         ("E|Mira Oss|Person|Mira|0.9|A founder", {"sentences": ()}),
         ("E|Mira Oss|Person|Mira|0.9|the first|A founder", {"sentences": ()}),
+        (f"E|Mira Oss|Person|Mira|0.9|S1{', 2' * 60}, and so on|A founder", {"sentences": ()}),
         ("E|Mira Oss|Person|Mira|0.9|S99|A founder", {"sentences": (98,)}),
         ("E|Mira Oss|Person|Mira|0.9|S1-3|A founder", {"sentences": (0, 1, 2)}),
         ("E|Mira Oss|Person|Mira|0.9|S1–S2, S4|A founder", {"sentences": (0, 1, 3)}),
@@ -135,8 +136,10 @@ def test_a_property_never_lands_on_a_neighbour(before, owners):
         (MIRA + "".join(f"\nP|0|trait|value {n}" for n in range(5)), None, "repeated_property"),
         ("".join(f"R|0|{n}|owns|0.9|S1|x\n" for n in (4, -1, 6)), LISTED, "indices_out_of_bounds"),
         ("".join(f"R|0|{n}|owns|0.9|S3|x\n" for n in range(10)), LISTED * 3, "repeated_source_and_type"),
+        ("".join(f"R|0|1|type{n}|0.9|S1|x\n" for n in range(12)), LISTED, "repeated_lines"),
+        (MIRA + "".join(f"\nP|0|key{n}|value" for n in range(28)), None, "repeated_lines"),
     ],
-    ids=range(10),
+    ids=range(12),
 )
 def test_each_kind_of_loop_is_seen(answer, listed, pattern):
     assert read(answer, listed=listed).loop == pattern
@@ -159,7 +162,7 @@ def test_true_lists_are_no_loop():
 FRAGMENTS = st.sampled_from(
     [
         *("E|", "P|", "R|", "|", "|", "\n", "\n", "\r", "0", "1", "-1", "9" * 30, "0.9", "90%", "S1", "S2-999999", "٣"),
-        *("<think>", "</think>", "</thinking>", "<", "NONE", "```", "A|B", ";", "\\", "x" * 2995),
+        *("<think>", "</think>", "</thinking>", "<", "NONE", "```", "A|B", ";", "\\", "x" * 1995),
         *(f"{MIRA}\n", f"{KELP}\n" * 5, "P|0|k|v\n", "R|0|1|owns|0.9|S1|x\n", "R|0|9|owns|0.9|S1|x\n"),
     ]
 )

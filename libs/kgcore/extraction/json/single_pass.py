@@ -1,7 +1,7 @@
 """The single call as a task: what to ask, and what an answer adds."""
 
 from kgcore.errors import Problem
-from kgcore.extraction.harvest import LONGEST_NAME, MOST_ALIASES, Harvest, Passage
+from kgcore.extraction.harvest import LONGEST_NAME, MOST_ALIASES, Harvest, Wording
 from kgcore.extraction.inquiry import Question, Reading
 from kgcore.extraction.json.parsing import Items, as_line, as_text, field, parse_whole, salvage
 from kgcore.extraction.json.prompts import json_prompt
@@ -33,7 +33,7 @@ _UNFINISHED = {
 class SinglePass:
     def __init__(self, manifest: Manifest, group: Group) -> None:
         self._manifest, self._group = manifest, group
-        self._passage = Passage(group)
+        self._wording = Wording(group)
         self._harvest = Harvest()
         self._notebook = Notebook("pass1", group.index)
 
@@ -41,10 +41,10 @@ class SinglePass:
         return json_prompt(self._manifest, self._group, question)
 
     def watcher(self) -> Watcher:
-        return RunawayWatch(self._passage.text).feed
+        return RunawayWatch(self._wording.text).feed
 
     def read(self, question: Question, answer: Answer) -> Reading:
-        text, still_reasoning = without_drafts(answer.text, self._passage.text)
+        text, still_reasoning = without_drafts(answer.text, self._wording.text)
         if answer.ending == "length" and not text.strip() and (still_reasoning or answer.reasoned):
             raise budget_spent()
         if (items := parse_whole(text)) is not None:
@@ -69,7 +69,7 @@ class SinglePass:
         )
 
     def _substance(self) -> int:
-        return len(self._harvest.relations) + sum(map(self._passage.names, self._harvest.entities.values()))
+        return len(self._harvest.relations) + sum(map(self._wording.names, self._harvest.entities.values()))
 
     def _gather(self, items: Items) -> None:
         for item in items.entities:

@@ -32,7 +32,7 @@ def worked_example(domain: Domain) -> WorkedExample:
     names = sorted((name for name in known if name in ends or _names(sentence, name)), key=sentence.find)
     entities = tuple(_entity(known[name], sentence, relations) for name in names)
     is_person = any(kind.name == entities[0].type and kind.family == PERSON for kind in domain.node_types)
-    key, value = ("height", "tall") if is_person else ("fame", "well known")
+    key, value = ("height", "tall") if is_person else ("status", "well known")
     entity_lines = [f"E|{one.name}|{one.type}|{'; '.join(one.aliases)}|0.9|S1|{one.description}" for one in entities]
     entity_lines.insert(1, f"P|0|{key}|{value}")
     relation_lines = (

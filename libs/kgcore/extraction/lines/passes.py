@@ -6,7 +6,7 @@ from itertools import pairwise
 from msgspec.structs import replace
 
 from kgcore.errors import Problem
-from kgcore.extraction.harvest import Harvest, Passage, entity_key, relation_key
+from kgcore.extraction.harvest import Harvest, Wording, entity_key, relation_key
 from kgcore.extraction.inquiry import Question, Reading
 from kgcore.extraction.lines.loops import TOO_MANY_ENTITIES
 from kgcore.extraction.lines.prompts import entity_prompt, relation_prompt
@@ -28,7 +28,7 @@ _CUT = Problem(
 class _Pass:
     def __init__(self, manifest: Manifest, before: Findings, listed: Sequence[FoundEntity] | None) -> None:
         self._manifest, self._before, self._listed = manifest, before, listed
-        self._passage = Passage(before.group)
+        self._wording = Wording(before.group)
         self._harvest = Harvest()
         self._notebook = Notebook("pass1" if listed is None else "pass2", before.group.index)
 
@@ -56,10 +56,10 @@ class _Pass:
         )
 
     def _reader(self) -> AnswerReader:
-        return AnswerReader(self._passage, self._manifest.rules, self._harvest, self._listed)
+        return AnswerReader(self._wording, self._manifest.rules, self._harvest, self._listed)
 
     def _gather(self, item: FoundEntity | Property | FoundRelation | Dropped) -> bool:
-        """Returns whether the item is a new entity or relation that the text bears out."""
+        """Returns whether the item is a new entity that the text names, or relates a new pair."""
         harvest, progress = self._harvest, False
         match item:
             case Dropped():
@@ -68,10 +68,10 @@ class _Pass:
             case Property():
                 added = harvest.add_property(item.entity, item.key, item.value)
             case FoundEntity():
-                progress = entity_key(item) not in harvest.entities and self._passage.names(item)
+                progress = entity_key(item) not in harvest.entities and self._wording.names(item)
                 added = harvest.add_entity(item)
             case FoundRelation():
-                progress = relation_key(item) not in harvest.relations
+                progress = all(known[:2] != (item.source, item.target) for known in harvest.relations)
                 added = harvest.add_relation(item)
         if not added:
             self._notebook.drop("repeated_line", item.line)
@@ -83,7 +83,7 @@ class EntityPass(_Pass):
         super().__init__(manifest, Findings(group=group), None)
 
     def prompt(self, question: Question) -> list[Message]:
-        found = [entity for entity in self._harvest.entities.values() if self._passage.names(entity)]
+        found = [entity for entity in self._harvest.entities.values() if self._wording.names(entity)]
         return entity_prompt(self._manifest, self._before.group, question, found)
 
     def findings(self) -> Findings:

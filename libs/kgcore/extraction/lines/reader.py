@@ -1,12 +1,13 @@
 """Reads one answer as it arrives. The same reader watches the live stream and parses the saved text."""
 
 import re
+from collections import Counter
 from collections.abc import Hashable, Sequence
 
 import msgspec
 
 from kgcore.domains.model import Rules
-from kgcore.extraction.harvest import EntityKey, Harvest, Passage, entity_key, relation_key
+from kgcore.extraction.harvest import EntityKey, Harvest, Wording, entity_key, relation_key
 from kgcore.extraction.lines.loops import ENDLESS_LINE, LoopDetector
 from kgcore.extraction.lines.records import Layout, Malformed, Nothing, PropertyLine, RelationLine, parse_line
 from kgcore.extraction.notebook import Kind, excerpt
@@ -14,7 +15,10 @@ from kgcore.extraction.splitting import Mark, Splitter
 from kgcore.folding import fold
 from kgcore.model.findings import FoundEntity, FoundRelation
 
-_LONGEST_LINE = 6000
+_LONGEST_LINE = 4000
+# Past these, a new wording about the same pair or entity is no longer news.
+_MOST_TYPES_PER_PAIR = 4
+_MOST_UNSUPPORTED_PROPERTIES = 20
 _INDEX = re.compile(r"[#\[(E]?(-?\d{1,9})[\])]?(?:(?::| \().*)?")
 
 
@@ -34,9 +38,9 @@ class Dropped(msgspec.Struct, frozen=True):
 class AnswerReader:
     """`listed` holds pass 2's entities, and is None in pass 1. `known` is only looked at."""
 
-    def __init__(self, passage: Passage, rules: Rules, known: Harvest, listed: Sequence[FoundEntity] | None) -> None:
-        self._passage, self._rules, self._known, self._listed = passage, rules, known, listed
-        self._splitter = Splitter(passage.text, ends="\r\n", longest=_LONGEST_LINE)
+    def __init__(self, wording: Wording, rules: Rules, known: Harvest, listed: Sequence[FoundEntity] | None) -> None:
+        self._wording, self._rules, self._known, self._listed = wording, rules, known, listed
+        self._splitter = Splitter(wording.text, ends="\r\n", longest=_LONGEST_LINE)
         self.items: list[FoundEntity | Property | FoundRelation | Dropped] = []
         self._start_over()
 
@@ -77,6 +81,7 @@ class AnswerReader:
         self.answered = False
         self._detector = LoopDetector(self._rules)
         self._said: set[Hashable] = set()
+        self._variations: Counter[Hashable] = Counter()
         # The model numbers its E lines, so a malformed one holds its place too.
         self._places: list[EntityKey | None] = []
         # From this place on the model's numbers are in doubt, as a line may or may not have been meant as an entity.
@@ -92,7 +97,7 @@ class AnswerReader:
             self._take_line(line.strip())
 
     def _take_line(self, line: str) -> None:
-        record = parse_line(line, self._passage.holds)
+        record = parse_line(line, self._wording.holds)
         self.answered |= isinstance(record, FoundEntity | PropertyLine | RelationLine | Nothing)
         match record:
             case FoundEntity() if self._listed is None:
@@ -121,7 +126,7 @@ class AnswerReader:
         self._places.append(key)
         if key not in self._said and key not in self._known.entities:
             self._detector.entity()
-        self._hear(key, entity.sentences, self._passage.names(entity, entity.sentences))
+        self._hear(key, entity.sentences, self._wording.names(entity, entity.sentences))
         self.items.append(entity)
 
     def _property(self, record: PropertyLine, line: str) -> None:
@@ -129,10 +134,13 @@ class AnswerReader:
         if owner is None:
             self._stray("unknown_entity", line, "property")
             return
-        new = self._hear((owner, record.key, record.value))
         known = self._known.entities.get(owner)
         said_before = known is not None and record.value in known.properties.get(record.key, "")
-        self._detector.property(owner, record.key, borne_out=new and (said_before or self._passage.holds(record.value)))
+        supported = said_before or self._wording.holds(record.value)
+        self._variations[owner] += not supported
+        stale = not supported and self._variations[owner] > _MOST_UNSUPPORTED_PROPERTIES
+        new = self._hear((owner, record.key, record.value), stale=stale)
+        self._detector.property(owner, record.key, borne_out=new and supported)
         self.items.append(Property(owner, record.key, record.value, excerpt(line)))
 
     def _relation(self, record: RelationLine, line: str, listed: Sequence[FoundEntity]) -> None:
@@ -150,15 +158,16 @@ class AnswerReader:
             sentences=record.sentences,
             line=excerpt(line),
         )
-        key, named = relation_key(relation), self._passage.names(listed[target], relation.sentences)
-        new = self._hear(key, relation.sentences, named)
+        key, named = relation_key(relation), self._wording.names(listed[target], relation.sentences)
+        self._variations[source, target] += key not in self._said
+        new = self._hear(key, relation.sentences, named, stale=self._variations[source, target] > _MOST_TYPES_PER_PAIR)
         self._detector.relation(source, key[2], borne_out=new and (named or key in self._known.relations))
         self.items.append(relation)
 
-    def _hear(self, thing: Hashable, cited: Sequence[int] = (), named: bool = False) -> bool:
+    def _hear(self, thing: Hashable, cited: Sequence[int] = (), named: bool = False, *, stale: bool = False) -> bool:
         """A line is news if it is about a new thing, or cites another sentence that names the thing."""
-        citations = {(thing, at) for at in cited if named and 0 <= at < self._passage.length}
-        new = thing not in self._said or not citations <= self._said
+        citations = {(thing, at) for at in cited if named and 0 <= at < self._wording.length}
+        new = not stale and (thing not in self._said or not citations <= self._said)
         self._said.update(citations, [thing])
         if new:
             self._detector.news()

@@ -26,7 +26,7 @@ _PIPE = re.compile(r"(?<!\\)\|")
 _NOTHING = re.compile(r"[\W_]*none[\W_]*", re.IGNORECASE)
 # Code fences, table rules, and the prompt's statement of the format.
 _LAYOUT = re.compile(r"(```|~~~)\w*|[-=|:*_\s]*|E\|name\|type\|.*|P\|\w+\|key\|value|R\|source\w*\|target\w*\|.*")
-_REFERENCE = re.compile(r"[\[(]?S ?\d{1,6}(?:(?:[-–—,;&+/ ]|and|to)+S? ?\d{1,6})*[\])]?\.?", re.IGNORECASE)
+_REFERENCE = re.compile(r"[\[(]?S ?\d{1,6}(?:(?:[-–—,;&+/ ]|and|to)+(?:S ?)?\d{1,6})*[\])]?\.?", re.IGNORECASE)
 _BARE_REFERENCE = re.compile(r"\d{1,3}(?:[-–,; ]+\d{1,3})*")
 _RANGE = re.compile(r"(\d+)(?: *(?:[-–—]|to) *S? ?(\d+))?", re.IGNORECASE)
 _NUMBER = re.compile(r"(\d{1,3}(?:[.,]\d{1,20})?|\.\d{1,20}) ?(%?)")
