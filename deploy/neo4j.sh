@@ -4,18 +4,14 @@
 #   neo4j.sh run DIR [PORT]    serve Bolt on loopback, in the foreground, with its data in DIR
 # The first run in DIR takes the password of the user neo4j from KGSTREAM_NEO4J_PASSWORD.
 set -euo pipefail
+. "$(dirname "$0")/cache.sh"
 
 version=5.26.30
-tools=${KGSTREAM_CACHE_DIR:-$HOME/.cache/kgstream}/neo4j-$version
+tools=$cache/neo4j-$version
 
-need() { command -v "$1" >/dev/null || { echo "Neo4j needs $2, and '$1' is not on PATH." >&2; exit 1; }; }
-
-install() {
-  need java "Java 17 or 21"
-  if [ ! -d "$tools/lib" ]; then
-    need mvn Maven
-    mkdir -p "$tools"
-    cat >"$tools/pom.xml" <<POM
+fetch() {
+  has mvn || fail "Fetching Neo4j needs Maven, and 'mvn' is not on PATH."
+  cat >pom.xml <<POM
 <project>
   <modelVersion>4.0.0</modelVersion><groupId>local</groupId><artifactId>neo4j</artifactId><version>1</version>
   <dependencies>
@@ -23,9 +19,14 @@ install() {
   </dependencies>
 </project>
 POM
-    mvn -q -B -f "$tools/pom.xml" dependency:copy-dependencies -DoutputDirectory="$tools/partial" >&2
-    mv "$tools/partial" "$tools/lib"
-  fi
+  mvn -q -B dependency:copy-dependencies -DoutputDirectory=lib
+}
+
+install() {
+  # Java 8 and macOS's placeholder both fail this.
+  [[ $(java --version 2>/dev/null) =~ [0-9]+ ]] && ((BASH_REMATCH[0] >= 17)) ||
+    fail "Neo4j needs Java 17 or 21 as 'java' on PATH."
+  provide "$tools/lib" fetch || fail "Neo4j $version could not be fetched into $tools."
 }
 
 case ${1:-} in
@@ -41,7 +42,7 @@ server.http.enabled=false
 server.https.enabled=false
 dbms.usage_report.enabled=false
 CONF
-    if [ ! -d "$home/data/databases" ]; then
+    if [ ! -e "$home/data/dbms/auth.ini" ]; then
       NEO4J_HOME=$home NEO4J_CONF=$home/conf java -cp "$tools/lib/*" org.neo4j.cli.AdminTool dbms \
         set-initial-password -- "${KGSTREAM_NEO4J_PASSWORD:?set it to a password of 8 characters or more}"
     fi

@@ -1,0 +1,59 @@
+PYTHON ?= python3
+VENV ?= .venv
+# Two workers keep two cores busy. Each starts its own servers, so more need more memory.
+PYTEST_FLAGS ?= -n 2 --dist worksteal
+
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+
+.PHONY: help demo install test lint test-setup servers models constraints
+
+help:
+	@echo "make demo         extract a graph from a short biography with the built-in model"
+	@echo "make install      install kgstream in $(VENV)"
+	@echo "make test         ruff, mypy, import-linter and every test"
+	@echo "make lint         the same without the tests"
+	@echo "make constraints  bring constraints.txt in step with pyproject.toml"
+
+demo: install
+	$(BIN)/kgstream extract examples/dean-rusk.txt
+
+install: $(VENV)/installed
+
+test: lint test-setup
+	$(BIN)/pytest $(PYTEST_FLAGS)
+
+lint: $(VENV)/installed-dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Fetched ahead, so that no download counts against a test's time limit. A failure here stops nothing: the tests
+# that need the part skip with the reason, or fail under CI=true.
+test-setup: servers models
+
+servers:
+	-deploy/nats.sh install
+	-deploy/neo4j.sh install
+
+models: $(VENV)/installed-dev
+	-$(BIN)/python -m tests.support.prefetch
+
+# uv resolves for every platform and Python version at once, and keeps the pins that still fit.
+constraints: | $(BIN)/pip
+	$(INSTALL) --upgrade --target $(VENV)/resolver uv
+	$(VENV)/resolver/bin/uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 --quiet \
+		--no-annotate --custom-compile-command "make constraints" --output-file constraints.txt
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("kgstream needs Python 3.11 or later. Name one: make PYTHON=python3.12")'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/installed: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) --constraint constraints.txt --editable .
+	@touch $@
+
+$(VENV)/installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) --constraint constraints.txt --editable '.[dev]'
+	@touch $@ $(VENV)/installed
