@@ -11,13 +11,14 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from kgcore.domains.families import family_of
-from kgcore.domains.model import PERSON, Rules
+from kgcore.domains.model import ORGANIZATION, PERSON, Rules
 from kgcore.filtering.passage import Passage
 from kgcore.model.findings import FoundEntity
 from kgcore.model.run import Manifest
 from kgcore.resolution.ledger import Ledger
 from kgcore.resolution.names import acronym, acronyms_of, agreeing, conflicting, descriptive, without_legal_form
 from kgcore.resolution.vocabulary import (
+    ARTICLES,
     EPITHETS,
     FUNCTION_WORDS,
     HEAD_NOUNS,
@@ -31,6 +32,7 @@ from kgcore.resolution.words import holds, unspaced, words, written_words
 
 _COMMON_WORDS = FUNCTION_WORDS.union(HEAD_NOUNS, TITLES, EPITHETS, PARTICLES, LEGAL_FORMS, QUALIFIERS)
 _GLOSS = re.compile(r"\s*[(（]([^()（）]*)[)）]$")
+_BEFORE_PLACES = ("in", "on", "near")
 _SHORTEST_DISTINCTIVE_WORD = 3
 
 
@@ -134,30 +136,33 @@ def _proper_aliases(entity: FoundEntity) -> Iterator[str]:
 
 
 def _other_forms(entity: FoundEntity, manifest: Manifest, passage: Passage) -> Iterator[str]:
-    """Forms of the entity's name that the text has, the fullest first."""
-    name, person = entity.name, family_of(manifest.domain, entity.type) == PERSON
-    bare = _GLOSS.sub("", name)
-    first = 1 if words(bare)[:1] in (("the",), ("a",), ("an",)) else 0
-    trimmed = [bare, _part(bare, first, len(words(bare))), _part(bare, first, len(without_legal_form(bare)))]
-    aliases = [alias for alias in entity.aliases if _same_name(bare, alias, person)]
-    candidates = [*trimmed, *sorted(aliases, key=len, reverse=True)]
-    if person and manifest.rules.evidence != "strict":
-        candidates += _parts_of_personal_name(bare)
-    for form in candidates:
-        for run in passage.find(form):
-            proper = not passage.written[run.start].islower() or not form[0].isupper()
-            if not descriptive(form) and (form in trimmed[:2] or (proper and passage.stands_alone(run))):
-                yield form
-                break
+    """Forms of the entity's name that the text has. The more a form leaves out, the more the text must show."""
+    name, family = _GLOSS.sub("", entity.name), family_of(manifest.domain, entity.type)
+    first = 1 if ARTICLES.intersection(words(name)[:1]) else 0
+    whole = [name, _part(name, first, len(words(name)))]
+    yield from (form for form in whole if passage.find(form) and not descriptive(form))
+
+    aliases = sorted(entity.aliases, key=len, reverse=True)
+    parts = [alias for alias in aliases if set(words(alias)) < set(words(name)) and not conflicting(name, alias)]
+    equivalent = [_part(name, first, len(without_legal_form(name)))]
+    equivalent += (alias for alias in aliases if agreeing(name, alias) or _translated(name, alias))
+    if family == PERSON:
+        equivalent += parts
+        guessed = _parts_of_personal_name(name) if manifest.rules.evidence != "strict" else []
+    else:
+        # As "Hudson" is to "Hudson River".
+        guessed = [alias for alias in parts if set(words(name)) - set(words(alias)) <= _COMMON_WORDS]
+    for form in (*equivalent, *guessed):
+        runs = [run for run in passage.find(form) if _used_as_name(run, form, family, passage)]
+        # A capital at the start of a sentence shows nothing: "Rain fell" is not about Rain Industries.
+        if not descriptive(form) and any(form in equivalent or "\n" not in passage.gaps[run.start] for run in runs):
+            yield form
 
 
-def _same_name(name: str, alias: str, person: bool) -> bool:
-    if agreeing(name, alias) or _translated(name, alias):
-        return True
-    if conflicting(name, alias) or not set(words(alias)) < set(words(name)):
-        return False
-    # As "Hudson" is to "Hudson River".
-    return person or set(words(name)) - set(words(alias)) <= _COMMON_WORDS
+def _used_as_name(run: range, form: str, family: str, passage: Passage) -> bool:
+    uncapitalised = form[0].isupper() and passage.written[run.start].islower()
+    a_place = run.start > 0 and passage.words[run.start - 1] in _BEFORE_PLACES
+    return passage.stands_alone(run) and not uncapitalised and not (a_place and family in (PERSON, ORGANIZATION))
 
 
 def _translated(name: str, alias: str) -> bool:

@@ -15,6 +15,9 @@ _CASE_ENDINGS = word_set(
     а я у ю е и ы о ь й ом ем ой ей ою ам ям ах ях ами ями ов ев ий ый ая яя ое ее ые ие ого его ому ему ым им ую юю
     ых их ыми ими ия ии ию ией ья ьи ье ью ьей і ої ові ς σ α η ο ου οσ ασ ησ ων"""
 ) | {""}
+_NOMINATIVE_ENDINGS = word_set("a e i o y s es en er а я е и ы о ь й ий ый ой ая яя ое ее ые ие α η ο σ οσ ασ ησ") | {
+    ""
+}
 _SHORTEST_STEM = 3
 
 
@@ -29,7 +32,7 @@ def greek_or_cyrillic(word: str) -> bool:
 
 @lru_cache(maxsize=2048)
 def declined(word: str) -> frozenset[str]:
-    stems = {word.removesuffix(ending) for ending in _CASE_ENDINGS}
+    stems = {word.removesuffix(ending) for ending in _NOMINATIVE_ENDINGS}
     return frozenset({word, *(stem + end for stem in stems if len(stem) >= _SHORTEST_STEM for end in _CASE_ENDINGS)})
 
 

@@ -23,7 +23,9 @@ def plausibility(name: str, named: bool, passage: Passage) -> float:
     if not content:
         return 0.0 if named and len(parts) == 1 else float(_set_off(name, passage))
     capitalised = sum(not word.islower() and word != word.lower() for word in content)
-    if 2 * capitalised > len(content) + (len(parts) > 3) or _set_off(name, passage):
+    if capitalised > sum(map(str.islower, content)) and (capitalised > 1 or len(parts) <= 3):
+        return 1.0
+    if _set_off(name, passage):
         return 1.0
     score = 0.65 if named and name.islower() else 0.8
     score -= 0.2 * (parts[0] in DETERMINERS) + 0.4 * (parts[0] in CONJUNCTIONS or parts[-1] in DETERMINERS)

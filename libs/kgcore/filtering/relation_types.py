@@ -26,7 +26,7 @@ _MEANING_CHANGERS = word_set(
     step half grand great god foster adoptive adopted vice deputy assistant acting honorary sub
     не нет бывший nicht kein ehemals"""
 )
-_SAME_PLACE = dict.fromkeys(("at", "on", "within", "inside"), "in")
+_SAME_PLACE = word_set("in at on within inside")
 _IRREGULAR_PARTICIPLES = word_set("born built made held led written known taught sold bought found given taken run")
 
 
@@ -58,8 +58,8 @@ def match_type(domain: Domain, name: str, *, loosely: bool = True) -> str | None
     by_stems = [known for known, shape in shapes.items() if _heads(shape.stems, given.stems, given.compound)]
     for tier in (by_words, by_stems):
         if tier:
-            fullest = max(len(shapes[known].words) for known in tier)
-            best = [known for known in tier if len(shapes[known].words) == fullest]
+            fit = {known: (len(shapes[known].words), shapes[known].preposition == given.preposition) for known in tier}
+            best = [known for known in tier if fit[known] == max(fit.values())]
             return best[0] if len(best) == 1 else None
     return None
 
@@ -83,7 +83,7 @@ def _heads(known: tuple[str, ...], given: tuple[str, ...], compound: bool) -> bo
 def _same_sense(given: _Shape, known: _Shape) -> bool:
     if (given.changers, given.passive) != (known.changers, known.passive):
         return False
-    if given.preposition == known.preposition:
+    if given.preposition == known.preposition or {given.preposition, known.preposition} <= _SAME_PLACE:
         return given.having == known.having or not given.preposition
     if not given.preposition:
         # "interacts" is "interacts_with", but "has_member" is not "member_of", nor "uses" "used_in".
@@ -91,7 +91,7 @@ def _same_sense(given: _Shape, known: _Shape) -> bool:
     if not known.preposition:
         # "supplies_to" is "supplies", but "father_of" is not "father", nor "founded_in" "founded".
         return given.preposition in ("to", "with") and not given.participle and not known.having
-    return {given.preposition, known.preposition} == {"for", "in"} and given.stems == ("work",)
+    return {given.preposition, known.preposition} == {"for", "at"} and given.stems == ("work",)
 
 
 @lru_cache(maxsize=4096)
@@ -106,7 +106,7 @@ def _shape(name: str) -> _Shape:
         # An employer and an employee share a stem, and stand at opposite ends of it.
         stems=tuple(word if word.endswith(("er", "or", "ee")) else stem(word) for word in content),
         changers=changers,
-        preposition=_SAME_PLACE.get(preposition, preposition),
+        preposition=preposition,
         compound=not PREPOSITIONS.isdisjoint(parts[:-1]),
         having=not _HAVING.isdisjoint(parts) and not participle,
         participle=participle,

@@ -40,6 +40,21 @@ def test_an_invented_entity_is_dropped_and_counted(invented, rules):
 
 
 @pytest.mark.parametrize(
+    "invented",
+    [
+        entity("Zorblax Bergen"),
+        entity("Rain Man"),
+        entity("Bergen Ltd", "Organization"),
+        entity("Bergen University", "Organization", "Bergen"),
+        entity("Rain Industries", "Organization", "Rain"),
+    ],
+    ids=lambda invented: invented.name,
+)
+def test_an_invention_cannot_take_over_a_word_that_no_other_entity_claims(invented):
+    assert names(filtered("Rain fell on Bergen.", [invented])) == []
+
+
+@pytest.mark.parametrize(
     ("text", "name"),
     [
         ("Zorblax Industries opened.", "Zorblax Industries"),
@@ -71,7 +86,7 @@ def test_a_name_that_the_text_holds_is_kept_as_given(text, name):
 
 @pytest.mark.parametrize(
     ("text", "name"),
-    [("We use C++.", "C"), ("It cost 1,500.", "500"), ("I don't.", "Don"), ("Он жил в Москве.", "Моссад")],
+    [("We use C++.", "C"), ("It cost 1,500.", "500"), ("I don't.", "Don"), ("Иван спал.", "Иванов")],
 )
 def test_part_of_a_word_is_no_evidence(text, name):
     assert names(filtered(text, [entity(name, "Thing")])) == []

@@ -44,6 +44,7 @@ def test_exclusions_apply_to_whole_names_and_types(name, type, kept):
         ("stochastic gradient descent", "Concept"),
         ("1001 Albums You Must Hear Before You Die", "Work"),
         ("Attention is all you need", "Work"),
+        ("I Am a Singer (season 2)", "Work"),
         ("bell hooks", "Person"),
         ("中华人民共和国国家发展和改革委员会", "Organization"),
         ("جامعة القاهرة", "Organization"),
