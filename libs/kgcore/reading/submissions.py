@@ -168,7 +168,7 @@ class _FileBody(_DocumentBody):
 
 def parse_json(data: bytes) -> Submission | Refused:
     try:
-        return parse_fields(_load_object(data))
+        return parse_fields(load_object(data))
     except Rejected as error:
         return Refused(None, DEFAULT_WORKSPACE, error.problem)
 
@@ -232,7 +232,7 @@ def with_text(submission: Submission, *, max_bytes: int) -> Submission:
 def _parse_line(line: str, inherited: Mapping[str, object], workspace: str) -> Submission | Refused:
     try:
         # Files that were joined end to end keep their byte order marks.
-        fields = _load_object(line.removeprefix("\ufeff").rstrip("\n"))
+        fields = load_object(line.removeprefix("\ufeff").rstrip("\n"))
     except Rejected as error:
         return Refused(None, workspace, error.problem)
     # Data sets often number their rows.
@@ -241,7 +241,7 @@ def _parse_line(line: str, inherited: Mapping[str, object], workspace: str) -> S
     return parse_fields({**inherited, **{name: value for name, value in fields.items() if value is not None}})
 
 
-def _load_object(data: bytes | str) -> dict[str, object]:
+def load_object(data: bytes | str) -> dict[str, object]:
     try:
         text = data if isinstance(data, str) else data.decode(json.detect_encoding(data), "surrogatepass")
         _check_value_count(text)

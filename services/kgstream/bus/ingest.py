@@ -23,7 +23,7 @@ from nats.js.errors import NotFoundError, ObjectDeletedError
 from kgcore.errors import Rejected, Unavailable
 from kgcore.model.run import Order, Submission
 from kgcore.reading.decoding import check_size
-from kgcore.reading.submissions import Refused, _load_object, parse_fields
+from kgcore.reading.submissions import Refused, load_object, parse_fields
 from kgstream.bus.bucket import INLINE_BYTES
 from kgstream.bus.connection import Bus
 from kgstream.bus.subjects import BODIES, INGEST
@@ -87,7 +87,7 @@ async def order_of(bus: Bus, message: Msg) -> Order:
 def open_envelope(message: Msg) -> Envelope:
     headers = {name.lower(): unquote(value) for name, value in (message.headers or {}).items()}
     if "kg-filename" not in headers:
-        return Envelope(_load_object(message.data))
+        return Envelope(load_object(message.data))
     fields: dict[str, object] = {name: headers[f"kg-{name}"] for name in HEADER_FIELDS if f"kg-{name}" in headers}
     return Envelope({"id": fields["filename"], **fields, "data": message.data})
 
