@@ -11,6 +11,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from kgcore.errors import Conflict, KgError, NotFound, Problem, Rejected
+from kgcore.reading.submissions import MAX_JSON_DEPTH
 
 _FAULTS_SHOWN = 5
 
@@ -35,6 +36,8 @@ def explain_failures(app: FastAPI) -> None:
 
     @app.exception_handler(HTTPException)
     async def _unrouted(_: Request, error: HTTPException) -> Response:
+        if isinstance(error.__cause__, RecursionError):
+            return refusal(422, "too_deep", f"The JSON is nested deeper than the limit of {MAX_JSON_DEPTH} levels.")
         message = "There is no such route; /docs lists them." if error.status_code == 404 else error.detail
         return refusal(error.status_code, HTTPStatus(error.status_code).name.lower(), message, error.headers)
 

@@ -1,0 +1,61 @@
+"""Wires the routes, the explorer's files and the guard into one application."""
+
+import asyncio
+from collections.abc import Callable
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.openapi.utils import get_openapi
+from fastapi.responses import FileResponse, PlainTextResponse
+
+from kgcore.engine import Engine
+from kgstream.desk.base import Desk
+from kgstream.gateway.assets import MEDIA_TYPES, assets
+from kgstream.gateway.guard import Guard
+from kgstream.gateway.problems import explain_failures
+from kgstream.gateway.routes import documents, edits, extraction, graph, intake, jobs, questions, workspaces
+
+_ROUTES = [module.route for module in (intake, documents, extraction, jobs, graph, edits, questions, workspaces)]
+
+
+def create_app(engine: Engine, desk: Desk) -> FastAPI:
+    # FastAPI's own reference pages load their scripts from a CDN.
+    app = FastAPI(docs_url=None, redoc_url=None, redirect_slashes=False)
+    app.state.engine, app.state.desk, app.state.queueing = engine, desk, asyncio.Lock()
+    for routes in _ROUTES:
+        app.include_router(routes.router)
+
+    files = {f"/static/{name}": path for name, path in assets().items()}
+    files |= {"/": assets()["index.html"], "/docs": assets()["reference.html"]}
+    for url, path in files.items():
+        app.add_route(url, _serving(path), include_in_schema=False)
+    app.add_route("/healthz", lambda _: PlainTextResponse("ok\n"), include_in_schema=False)
+
+    app.openapi = lambda: _describe(app)  # type: ignore[method-assign]
+    explain_failures(app)
+    public = {*files, "/healthz", "/openapi.json"}
+    app.add_middleware(Guard, engine.settings, public=public, large=intake.LARGE_PATHS)
+    return app
+
+
+def _serving(path: Path) -> Callable[[Request], Response]:
+    return lambda _: FileResponse(path, media_type=MEDIA_TYPES[path.suffix])
+
+
+def _describe(app: FastAPI) -> dict[str, Any]:
+    if app.openapi_schema is None:
+        document = get_openapi(
+            title="kgstream",
+            version=version("kgstream"),
+            summary="Documents in, a knowledge graph out, with every fact pointing at its sentence.",
+            routes=app.routes,
+        )
+        components = document["components"]
+        for routes in _ROUTES:
+            components["schemas"] |= routes.schemas
+        components["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+        document["security"] = [{"token": []}] if app.state.engine.settings.http_token else []
+        app.openapi_schema = document
+    return app.openapi_schema

@@ -1,0 +1,59 @@
+// How the drawing looks. A canvas cannot use the page's colour variables, so they are read here.
+
+export function canvasStyle() {
+  const page = getComputedStyle(document.body);
+  const [ink, muted, line, ground, accent] = ["ink", "muted", "edge", "ground", "accent"].map((name) =>
+    page.getPropertyValue(`--${name}`).trim(),
+  );
+  const label = { label: "data(label)", "font-family": page.fontFamily, "text-outline-color": ground };
+  const rules = {
+    node: {
+      ...label,
+      width: "data(size)",
+      height: "data(size)",
+      "background-color": "data(colour)",
+      "border-width": 2,
+      "border-color": ground,
+      color: ink,
+      "font-size": "data(fontSize)",
+      "min-zoomed-font-size": 7,
+      "text-valign": "bottom",
+      "text-margin-y": 4,
+      "text-wrap": "wrap",
+      "text-max-width": 150,
+      "text-outline-width": 2.5,
+    },
+    edge: {
+      ...label,
+      width: "data(width)",
+      "curve-style": "bezier",
+      "line-color": line,
+      "target-arrow-color": line,
+      "target-arrow-shape": "triangle",
+      color: muted,
+      "font-size": 11,
+      "min-zoomed-font-size": 7,
+      "text-rotation": "autorotate",
+      "text-outline-width": 3,
+    },
+    "edge.crowded": { label: "" },
+    "edge.minor": { display: "none" },
+    ".faded": { opacity: 0.4 },
+    "edge.near": { display: "element", "line-color": muted, "target-arrow-color": muted },
+    "node.near, node.chosen": { "z-index": 2 },
+    "node.chosen": { "outline-width": 3, "outline-color": accent, "font-weight": "bold", "min-zoomed-font-size": 0 },
+    "edge.chosen, edge.pointed": {
+      display: "element",
+      label: "data(label)",
+      "line-color": accent,
+      "target-arrow-color": accent,
+      color: accent,
+      "font-weight": "bold",
+      "min-zoomed-font-size": 0,
+      "z-index": 2,
+    },
+    "edge.chosen": { width: 3 },
+    ".pointed": { opacity: 1, "min-zoomed-font-size": 0, "z-index": 3 },
+  };
+  return Object.entries(rules).map(([selector, style]) => ({ selector, style }));
+}

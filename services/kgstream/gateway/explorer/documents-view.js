@@ -1,0 +1,141 @@
+// The stored documents: find, select, and extract again, remove, restore or purge.
+import { optionFields } from "./adding.js";
+import { api } from "./api.js";
+import { formDialog } from "./dialog.js";
+import { button, byId, count, debounced, el, fill, latestInto, number, sum } from "./dom.js";
+import { BUILT_IN } from "./evidence.js";
+import { closeInspector } from "./inspector.js";
+import { follow, retry } from "./jobs.js";
+import { notify } from "./notices.js";
+import { statusBadge, usageFigures } from "./report.js";
+import { signal } from "./signals.js";
+
+const PER_PAGE = 50;
+const PER_REQUEST = 500;
+const STATUSES = ["done", "partial", "failed", "cancelled", "removed"];
+
+const selected = new Set();
+const [usage, table, selectedCount] = [el("div"), el("div"), el("span.muted", { "aria-live": "polite" })];
+const into = latestInto(table);
+const query = el("input", { type: "search", placeholder: "Search by name or title", "aria-label": "Search documents" });
+const status = el("select", { "aria-label": "Status" }, el("option", { value: "" }, "Any status"), STATUSES.map((s) => el("option", s)));
+const actions = [
+  button("Extract again", extractAgain),
+  button("Remove", () => apply("remove")),
+  button("Restore", () => apply("restore")),
+  button("Purge", purge, ".danger"),
+];
+let offset = 0;
+
+query.oninput = debounced(() => turnTo(0, { deselect: true }));
+status.onchange = () => turnTo(0, { deselect: true });
+
+export async function showDocuments() {
+  const view = byId("documents-view");
+  if (!view.hasChildNodes()) fill(view, el("h2", "Documents"), usage, el("div.toolbar", query, status, el("span.grow"), selectedCount, actions), table);
+  const [summary] = await Promise.all([api.summary(), turnTo(offset)]);
+  fill(usage, usageFigures(summary.usage));
+}
+
+const matching = (from, limit) => api.documents({ q: query.value, status: status.value, offset: from, limit });
+
+async function turnTo(start, { deselect = false } = {}) {
+  if (deselect) selected.clear();
+  offset = start;
+  await into(matching(offset, PER_PAGE).then(tableOf));
+  showSelection();
+}
+
+function tableOf({ items, total }) {
+  if (!items.length && !offset) return el("p.muted", query.value || status.value ? "No document matches." : "No documents yet.");
+  const all = el("input", { type: "checkbox", "aria-label": "Select all", checked: selected.size >= total });
+  all.onchange = () => selectAll(all.checked);
+  const figuresHeads = ["Entities", "Relations", "Dropped", "Tokens"].map((name) => el("th.figure", name));
+  const head = el("tr", el("th", all), el("th", "Document"), el("th", "Status"), el("th", "Domain"), figuresHeads);
+  const pager = el(
+    "div.toolbar",
+    offset > 0 && button("Previous", () => turnTo(offset - PER_PAGE)),
+    el("span.muted", `${number(offset + 1)} to ${number(offset + items.length)} of ${number(total)}`),
+    offset + items.length < total && button("Next", () => turnTo(offset + PER_PAGE)),
+  );
+  return [el("table", el("thead", head), el("tbody", items.map(rowOf))), (total > PER_PAGE || offset > 0) && pager];
+}
+
+function rowOf(stored) {
+  const { id, title, last_run: run } = stored;
+  const box = el("input", { type: "checkbox", value: id, "aria-label": `Select ${id}` });
+  box.onchange = () => (box.checked ? selected.add(id) : selected.delete(id), showSelection());
+  const error = stored.status !== "removed" && (stored.error ?? run?.error);
+  const counts = [stored.entities, stored.relations, sum(Object.values(run?.dropped ?? {}))];
+  const tokens = run ? run.usage.prompt_tokens + run.usage.completion_tokens : 0;
+  return el(
+    "tr",
+    el("td", box),
+    el(
+      "td.wide",
+      button(id, () => signal("report", id), ".link"),
+      title && title !== id && el("p.muted", title),
+      error && el("p.fault", error.message, " ", button("Retry", () => retry(id), ".link")),
+    ),
+    el("td", statusBadge(stored.status), " ", run?.strategy === "guided" && el("span.badge", { title: BUILT_IN }, "built-in model")),
+    el("td", stored.domain),
+    [...counts, tokens].map((value) => el("td.figure", number(value))),
+  );
+}
+
+/** Every match, not only those on this page. */
+async function selectAll(wanted) {
+  selected.clear();
+  for (let from = 0, total = Number(wanted); from < total; from += PER_REQUEST) {
+    const page = await matching(from, PER_REQUEST);
+    total = page.total;
+    for (const { id } of page.items) selected.add(id);
+  }
+  showSelection();
+}
+
+function showSelection() {
+  for (const box of table.querySelectorAll("tbody input")) box.checked = selected.has(box.value);
+  for (const action of actions) action.disabled = !selected.size;
+  selectedCount.textContent = selected.size ? `${number(selected.size)} selected` : "";
+}
+
+async function extractAgain() {
+  const ids = [...selected];
+  const options = await optionFields("As before");
+  await formDialog({
+    title: `Extract ${count(ids.length, "document")} again`,
+    content: [options, el("p.muted", "Your edits stay, and only requests that differ are sent to the model.")],
+    confirm: "Extract",
+    async submit() {
+      for (let from = 0; from < ids.length; from += PER_REQUEST) {
+        const { accepted, skipped } = await api.queue(ids.slice(from, from + PER_REQUEST), options.values());
+        follow(accepted);
+        if (skipped.length) notify(`${count(skipped.length, "document")} skipped. ${skipped[0].error.message}`);
+      }
+    },
+  });
+}
+
+async function apply(action, ids = [...selected]) {
+  try {
+    for (const id of ids) {
+      await api.act(action, id);
+      selected.delete(id);
+    }
+    const undo = action === "remove" && { Undo: () => apply("restore", ids) };
+    notify(`${count(ids.length, "document")} ${action}d.`, { actions: { ...undo } });
+  } finally {
+    await closeInspector();
+    await signal("changed");
+  }
+}
+
+const purge = () =>
+  formDialog({
+    title: `Purge ${count(selected.size, "document")}?`,
+    content: el("p", "Text, facts and saved model answers are erased. Unlike a removal, this cannot be undone."),
+    confirm: "Purge",
+    danger: true,
+    submit: () => apply("purge"),
+  });

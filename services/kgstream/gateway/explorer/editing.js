@@ -1,0 +1,161 @@
+// The forms that change the graph. None asks "are you sure?", since every edit can be undone.
+import { api } from "./api.js";
+import { choice, field, formDialog, suggestingField } from "./dialog.js";
+import { button, el, words } from "./dom.js";
+import { closeInspector, refreshInspector } from "./inspector.js";
+import { notify } from "./notices.js";
+import { entityField } from "./search.js";
+import { signal } from "./signals.js";
+
+const SPANS_PER_READ = 500;
+
+export const entityActions = (entity) => [
+  button("Edit", () => editEntity(entity)),
+  button("Relate", () => relate(entity)),
+  button("Merge", () => merge(entity)),
+  entity.sources > 1 && button("Split", () => split(entity)),
+  button("Delete", () => remove("entities", entity), ".danger"),
+];
+
+export const relationActions = (relation) => [
+  button("Edit", () => editRelation(relation)),
+  button("Delete", () => remove("relations", relation), ".danger"),
+];
+
+export async function announce(edit) {
+  notify(edit.summary, { actions: { Undo: () => undo(edit) } });
+  await signal("changed");
+}
+
+export async function undo(edit) {
+  await api.undo(edit.id);
+  notify(`Undone: ${edit.summary}`);
+  await signal("changed");
+  await refreshInspector();
+}
+
+/** A form whose `submit` makes an edit. Afterwards the inspector shows what came of it. */
+async function editDialog(shows, { submit, ...form }) {
+  let edit;
+  await formDialog({ ...form, submit: async () => (edit = await submit()) });
+  if (!edit) return;
+  await closeInspector();
+  await announce(edit);
+  const [id] = shows === "entity" ? edit.entities : edit.relations;
+  if (id) await signal(shows, id);
+}
+
+/** Only what the user changed is sent, so that the rest goes on following the documents. */
+const changesOf = (original, values) =>
+  Object.fromEntries(Object.entries(values).filter(([name, value]) => JSON.stringify(value) !== JSON.stringify(original[name])));
+
+const linesOf = ({ value }) => value.split("\n").map((line) => line.trim()).filter(Boolean);
+
+function propertyOf(line) {
+  const [, name, value] = line.match(/^(.+?):\s*(.*)$/) ?? [];
+  if (!name) throw new Error(`Write each property as “name: value”, not “${line}”.`);
+  return [name, value];
+}
+
+export async function editEntity(entity = { name: "", type: "", description: "", aliases: [], properties: {} }) {
+  const area = (label, lines) => field(label, { tag: "textarea", rows: 2, value: lines.join("\n") });
+  const types = Object.keys((await api.summary()).entity_types);
+  const name = field("Name", { value: entity.name, required: true });
+  const type = suggestingField("Type", types, { value: entity.type, required: true });
+  const description = area("Description", [entity.description]);
+  const aliases = area("Other names, one to a line", entity.aliases);
+  const properties = area("Properties, as name: value", Object.entries(entity.properties).map((pair) => pair.join(": ")));
+  await editDialog("entity", {
+    title: entity.id ? "Edit entity" : "New entity",
+    content: [name, type, description, aliases, properties].map(({ label }) => label),
+    confirm: "Save",
+    submit() {
+      const changes = changesOf(entity, {
+        name: name.value,
+        type: type.value,
+        description: description.value,
+        aliases: linesOf(aliases),
+        properties: Object.fromEntries(linesOf(properties).map(propertyOf)),
+      });
+      if (!Object.keys(changes).length) return null;
+      return entity.id ? api.update("entities", entity.id, changes) : api.create("entities", changes);
+    },
+  });
+}
+
+async function relationFields({ type = "", description = "" }) {
+  const types = Object.keys((await api.summary()).relation_types).map(words);
+  return [
+    suggestingField("Relation", types, { value: words(type), required: true, placeholder: "works at" }),
+    field("Description", { tag: "textarea", rows: 2, value: description }),
+  ];
+}
+
+async function relate(entity) {
+  const [type, description] = await relationFields({});
+  const target = entityField("To", { except: entity.id });
+  await editDialog("relation", {
+    title: `New relation from ${entity.name}`,
+    content: [type.label, target.label, description.label],
+    confirm: "Save",
+    submit: () =>
+      api.create("relations", { source: entity.id, target: target.chosen(), type: type.value, description: description.value }),
+  });
+}
+
+async function editRelation(relation) {
+  const [type, description] = await relationFields(relation);
+  await editDialog("relation", {
+    title: "Edit relation",
+    content: [type.label, description.label],
+    confirm: "Save",
+    submit() {
+      const changes = changesOf({ ...relation, type: words(relation.type) }, { type: type.value, description: description.value });
+      return Object.keys(changes).length ? api.update("relations", relation.id, changes) : null;
+    },
+  });
+}
+
+function merge(entity) {
+  const other = entityField("The same thing as", { except: entity.id });
+  return editDialog("entity", {
+    title: `Merge into ${entity.name}`,
+    content: [other.label, el("p.muted", `Its relations and sentences move to ${entity.name}, and its name becomes an alias.`)],
+    confirm: "Merge",
+    submit: () => api.merge(entity.id, [other.chosen()]),
+  });
+}
+
+/** The first sentence from each document that names an entity. */
+async function firstSentences({ id, sources }) {
+  const first = new Map();
+  for (let offset = 0, total = 1; offset < total && first.size < sources; offset += SPANS_PER_READ) {
+    const page = await api.evidence(id, { offset, limit: SPANS_PER_READ });
+    total = page.total;
+    for (const { document, text } of page.items) if (!first.has(document)) first.set(document, text);
+  }
+  return first;
+}
+
+async function split(entity) {
+  const boxes = [...(await firstSentences(entity))].map(([id, sentence]) =>
+    choice("checkbox", [el("strong", id), el("p.muted", sentence)], { value: id }),
+  );
+  const name = field("Its name, if different", { placeholder: entity.name });
+  await editDialog("entity", {
+    title: `Split ${entity.name}`,
+    content: [el("p", "Which documents speak of a different one?"), el("div.choices", boxes.map(({ label }) => label)), name.label],
+    confirm: "Split",
+    submit() {
+      const documents = boxes.filter(({ checked }) => checked).map(({ value }) => value);
+      if (!documents.length) throw new Error("Tick at least one document.");
+      return api.split(entity.id, documents, name.value.trim() || null);
+    },
+  });
+}
+
+async function remove(kind, { id }) {
+  const edit = await api.delete(kind, id);
+  await closeInspector();
+  await announce(edit);
+}

@@ -1,0 +1,91 @@
+// Sentences, and the source around them. Offsets count code points, so the gateway does all slicing by offset.
+import { api, live } from "./api.js";
+import { button, el, pagedList } from "./dom.js";
+import { on } from "./signals.js";
+
+const AROUND = 500;
+const STEP = 3000;
+const PER_PAGE = 10;
+
+export const BUILT_IN =
+  "The built-in model read this document. It finds only plainly stated facts; " +
+  "set KGSTREAM_LLM_URL and KGSTREAM_LLM_MODEL to use a stronger one.";
+
+const sources = new Map();
+on("changed", () => sources.clear());
+
+function sourceOf(id) {
+  if (!sources.has(id)) sources.set(id, api.source(id).catch(() => ({ id })));
+  return sources.get(id);
+}
+
+/** The sentences of an entity or a relation, with the first one open in its source. */
+export async function evidenceSection(id) {
+  async function load(offset) {
+    const page = await api.evidence(id, { offset, limit: PER_PAGE });
+    const cards = page.items.map((span, index) => evidenceCard(span, { open: offset + index === 0 }));
+    return { items: await Promise.all(cards), total: page.total };
+  }
+  const list = await pagedList(load, (card) => card, "You added this, so no sentence supports it.");
+  return el("section", el("h3", "Evidence", el("span.tally", list.total)), list);
+}
+
+export async function evidenceCard(span, { open = false } = {}) {
+  const { id, title, strategy } = await sourceOf(span.document);
+  const caption = el(
+    "figcaption",
+    el("span.name", { title: id }, title || id),
+    span.page && el("span.page", `page ${span.page}`),
+    strategy === "guided" && el("span.badge", { title: BUILT_IN }, "built-in model"),
+  );
+  let body = el("blockquote", span.text);
+  const card = el("figure.evidence", caption, body);
+  if (!live) return card;
+
+  async function toggle() {
+    const opening = body.matches("blockquote");
+    const next = opening ? await passage(span) : el("blockquote", span.text);
+    body.replaceWith(next);
+    body = next;
+    body.centre?.();
+    control.textContent = opening ? "Sentence only" : "Show in source";
+  }
+  const control = button("Show in source", toggle, ".link");
+  caption.append(control);
+  if (open) await toggle();
+  return card;
+}
+
+async function passage({ document, start, end, text }) {
+  const [before, after] = await Promise.all([
+    api.text(document, Math.max(0, start - AROUND), start),
+    api.text(document, end, end + AROUND),
+  ]);
+  let [from, to] = [before.start, after.end];
+  const sentence = el("mark", text);
+  const body = el("p", before.text, sentence, after.text);
+
+  const earlier = button("Earlier", async () => {
+    const more = await api.text(document, Math.max(0, from - STEP), from);
+    const height = box.scrollHeight;
+    from = more.start;
+    body.prepend(more.text);
+    box.scrollTop += box.scrollHeight - height;
+    trim();
+  }, ".link");
+  const later = button("Later", async () => {
+    const more = await api.text(document, to, to + STEP);
+    to = more.end;
+    body.append(more.text);
+    trim();
+  }, ".link");
+  function trim() {
+    earlier.hidden = from === 0;
+    later.hidden = to >= after.length;
+  }
+  trim();
+
+  const box = el("div.passage", { tabIndex: 0, role: "region", "aria-label": "Source text" }, earlier, body, later);
+  box.centre = () => (box.scrollTop = sentence.offsetTop - Math.max(12, (box.clientHeight - sentence.offsetHeight) / 2));
+  return box;
+}

@@ -1,0 +1,64 @@
+// The reads of api.js, answered from the graph inside an exported file.
+import { byId, slice } from "./dom.js";
+
+const snapshot = JSON.parse(byId("snapshot").textContent);
+
+export const live = false;
+export const workspace = snapshot.workspace;
+
+const indexed = (items) => new Map(items.map((item) => [item.id, item]));
+const [entities, relations, documents] = [snapshot.entities, snapshot.relations, snapshot.documents].map(indexed);
+const incident = new Map(snapshot.entities.map(({ id }) => [id, []]));
+for (const relation of snapshot.relations) {
+  for (const end of new Set([relation.source, relation.target])) incident.get(end)?.push(relation);
+}
+
+const degree = ({ id }) => incident.get(id).length;
+const ranked = snapshot.entities.toSorted((a, b) => degree(b) - degree(a));
+const fold = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
+const citing = (document) => (item) => !document || item.evidence.some((span) => span.document === document);
+const endsOf = (items) => [...new Set(items.flatMap((r) => [r.source, r.target]))].map((id) => entities.get(id));
+
+function tally(items) {
+  const counts = Object.create(null);
+  for (const { type } of items) counts[type] = (counts[type] ?? 0) + 1;
+  return counts;
+}
+
+function among(candidates, limit, edges) {
+  const kept = indexed(candidates.slice(0, limit));
+  const inside = edges.filter(({ source, target }) => kept.has(source) && kept.has(target));
+  return { entities: [...kept.values()], relations: inside, truncated: candidates.length > limit };
+}
+
+export const api = {
+  summary: async () => ({
+    documents: documents.size,
+    entities: entities.size,
+    relations: relations.size,
+    isolated: ranked.filter((entity) => !degree(entity)).length,
+    entity_types: tally(snapshot.entities),
+    relation_types: tally(snapshot.relations),
+  }),
+  async overview({ type, document, limit }) {
+    const wanted = ranked.filter((entity) => degree(entity) && (!type.length || type.includes(entity.type)));
+    return among(wanted.filter(citing(document)), limit, snapshot.relations.filter(citing(document)));
+  },
+  entities: async ({ document, offset }) => slice(ranked.filter((e) => !degree(e)).filter(citing(document)), offset),
+  entity: async (id) => entities.get(id),
+  neighbours: async (id, limit) => among([...new Set([entities.get(id), ...endsOf(incident.get(id))])], limit, incident.get(id)),
+  async relations({ entity, offset, limit }) {
+    const page = slice(incident.get(entity), offset, limit);
+    return { ...page, entities: endsOf(page.items) };
+  },
+  relation: async (id) => relations.get(id),
+  evidence: async (id, { offset, limit }) => slice((entities.get(id) ?? relations.get(id)).evidence, offset, limit),
+  async findNames(text) {
+    const wanted = fold(text);
+    const matching = (test) => ranked.filter(({ name, aliases }) => [name, ...aliases].map(fold).some(test));
+    return [...new Set([...matching((name) => name === wanted), ...matching((name) => name.includes(wanted))])].slice(0, 8);
+  },
+  documents: async ({ q = "", limit }) =>
+    slice(snapshot.documents.filter(({ id, title }) => fold(`${id} ${title ?? ""}`).includes(fold(q))), 0, limit),
+  source: async (id) => documents.get(id) ?? { id },
+};

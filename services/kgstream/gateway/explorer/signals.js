@@ -1,0 +1,14 @@
+// How the parts of the page reach each other without importing each other.
+//
+//   entity (id), relation (id), report (document id)   open it in the inspector
+//   selected ({entities, relations} or null)           what the inspector shows, for the drawing to mark
+//   expand (entity id), trace (subgraph)               add to the drawing
+//   only-document (id)                                 filter the drawing
+//   view (name)                                        switch to a view
+//   add                                                open the dialog for new documents
+//   changed                                            the graph or the documents have changed
+
+const listeners = {};
+
+export const on = (name, listener) => (listeners[name] ??= []).push(listener);
+export const signal = (name, value) => Promise.all((listeners[name] ?? []).map((listener) => listener(value)));

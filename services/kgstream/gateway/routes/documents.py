@@ -1,0 +1,100 @@
+"""Stored documents: their status, text and report, and taking them out of the graph."""
+
+from typing import Annotated, Literal
+
+import msgspec
+from fastapi import Query
+
+from kgcore.folding import fold_text
+from kgcore.model.findings import Note
+from kgcore.model.graph import Document, Page
+from kgcore.model.record import Assessment, Outcome, Unread
+from kgstream.gateway.parameters import MAX_OFFSET, Context, DocumentId, Paging, Text
+from kgstream.gateway.routing import Routes
+
+route = Routes("documents")
+
+MAX_PASSAGE = 100_000
+
+Offset = Annotated[int, Query(ge=0, le=MAX_OFFSET)]
+
+
+class Passage(msgspec.Struct, frozen=True):
+    """The stored text from `start` to `end`, of `length` code points in all."""
+
+    text: str
+    start: int
+    end: int
+    length: int
+
+
+class Account(msgspec.Struct, frozen=True):
+    """How a document's last run went. `notes` are what it dropped, repaired and merged."""
+
+    outcome: Outcome
+    assessment: Assessment
+    unread: tuple[Unread, ...]
+    notes: Page[Note]
+
+
+@route("GET", "/documents")
+def list_documents(
+    context: Context,
+    paging: Paging,
+    q: Text = "",
+    status: Literal["done", "partial", "failed", "superseded", "cancelled", "removed"] | None = None,
+) -> Page[Document]:
+    """Stored documents by id; `q` matches ids and titles. One whose first run is under way is among the jobs."""
+    return context.workspace.documents.page(query=q or None, status=status, offset=paging.offset, limit=paging.limit)
+
+
+@route("GET", "/documents/status")
+def get_document(context: Context, id: DocumentId) -> Document:
+    """One document's status and last run."""
+    return context.workspace.documents.get(id)
+
+
+@route("GET", "/documents/text")
+def get_text(context: Context, id: DocumentId, start: Offset = 0, end: Offset = MAX_OFFSET) -> Passage:
+    """Up to 100,000 code points of the stored text, which is what evidence spans slice."""
+    text = context.workspace.documents.content(id).text
+    start = min(start, len(text))
+    passage = text[start : min(end, start + MAX_PASSAGE)]
+    return Passage(passage, start, start + len(passage), len(text))
+
+
+@route("GET", "/documents/report")
+def get_report(
+    context: Context,
+    id: DocumentId,
+    paging: Paging,
+    q: Text = "",
+    action: Literal["dropped", "repaired", "merged"] | None = None,
+) -> Account:
+    """Why a fact is missing. `q` matches a note's subject, its reason and the model's line."""
+    report, wanted = context.workspace.documents.report(id), fold_text(q)
+    notes = [
+        note
+        for note in report.notes
+        if action in (None, note.action)
+        and (not wanted or wanted in fold_text(f"{note.subject} {note.reason} {note.line}"))
+    ]
+    return Account(report.outcome, report.assessment, report.unread, paging.of(notes))
+
+
+@route("POST", "/documents/remove", status=204)
+async def remove_document(context: Context, id: DocumentId) -> None:
+    """Take a document's facts out of the graph. A fact that another document states stays."""
+    await context.desk.apply("remove", context.workspace.name, id)
+
+
+@route("POST", "/documents/restore", status=204)
+async def restore_document(context: Context, id: DocumentId) -> None:
+    """Undo a removal, with no model call."""
+    await context.desk.apply("restore", context.workspace.name, id)
+
+
+@route("POST", "/documents/purge", status=204)
+async def purge_document(context: Context, id: DocumentId) -> None:
+    """Erase a document's facts, text, vectors and saved answers. This cannot be undone."""
+    await context.desk.apply("purge", context.workspace.name, id)

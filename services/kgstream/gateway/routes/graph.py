@@ -1,0 +1,103 @@
+"""Reading the graph."""
+
+from typing import Annotated
+
+import msgspec
+from fastapi import Query
+
+from kgcore.model.graph import Entity, Evidence, Page, Relation, Subgraph, Summary
+from kgstream.gateway.parameters import MAX_PAGE, Context, Name, Paging
+from kgstream.gateway.routing import Routes
+
+route = Routes("graph")
+
+Size = Annotated[int, Query(ge=1, le=1000)]
+
+
+class RelationPage(msgspec.Struct, frozen=True):
+    """`entities` are the ends of `items`, without their evidence."""
+
+    items: tuple[Relation, ...]
+    total: int
+    offset: int
+    entities: tuple[Entity, ...]
+
+
+@route("GET", "/graph/summary")
+def get_summary(context: Context) -> Summary:
+    """Counts of documents, entities and relations, and of each type."""
+    return context.workspace.graph.summary()
+
+
+@route("GET", "/graph/overview")
+def get_overview(
+    context: Context,
+    type: Annotated[list[Name], Query(default_factory=list, max_length=MAX_PAGE)],
+    document: Name | None = None,
+    limit: Size = 300,
+) -> Subgraph:
+    """The best-connected entities and the relations among them, without evidence. `type` may be repeated."""
+    return _outline(context.workspace.graph.overview(types=tuple(type), document=document, limit=limit))
+
+
+@route("GET", "/graph/entities")
+def list_entities(
+    context: Context,
+    paging: Paging,
+    type: Name | None = None,
+    document: Name | None = None,
+    isolated: bool | None = None,
+) -> Page[Entity]:
+    """Entities; with `isolated`, only those that have no relation."""
+    return context.workspace.graph.entities(
+        type=type, document=document, isolated=isolated, offset=paging.offset, limit=paging.limit
+    )
+
+
+@route("GET", "/graph/entities/{id}")
+def get_entity(context: Context, id: Name) -> Entity:
+    """One entity, with its first few sentences."""
+    return context.workspace.graph.entity(id)
+
+
+@route("GET", "/graph/entities/{id}/neighbours")
+def get_neighbours(context: Context, id: Name, limit: Size = 100) -> Subgraph:
+    """An entity and those that it is related to, without evidence."""
+    graph = context.workspace.graph
+    return _outline(graph.neighbours([graph.entity(id).id], limit=limit))
+
+
+@route("GET", "/graph/relations")
+def list_relations(
+    context: Context,
+    paging: Paging,
+    entity: Name | None = None,
+    type: Name | None = None,
+    document: Name | None = None,
+) -> RelationPage:
+    """Relations; with `entity`, those from and to that id."""
+    graph = context.workspace.graph
+    page = graph.relations(entity=entity, type=type, document=document, offset=paging.offset, limit=paging.limit)
+    ends = graph.entities_by_id(sorted({end for relation in page.items for end in (relation.source, relation.target)}))
+    return RelationPage(page.items, page.total, page.offset, _outline(Subgraph(entities=tuple(ends))).entities)
+
+
+@route("GET", "/graph/relations/{id}")
+def get_relation(context: Context, id: Name) -> Relation:
+    """One relation, with its first few sentences."""
+    return context.workspace.graph.relation(id)
+
+
+@route("GET", "/graph/evidence/{id}")
+def list_evidence(context: Context, id: Name, paging: Paging) -> Page[Evidence]:
+    """Every sentence that supports an entity or a relation."""
+    return context.workspace.graph.evidence(id, offset=paging.offset, limit=paging.limit)
+
+
+def _outline(graph: Subgraph) -> Subgraph:
+    """Sentences are most of a subgraph's bytes, and a drawing needs none."""
+    return Subgraph(
+        entities=tuple(msgspec.structs.replace(entity, evidence=()) for entity in graph.entities),
+        relations=tuple(msgspec.structs.replace(relation, evidence=()) for relation in graph.relations),
+        truncated=graph.truncated,
+    )

@@ -1,0 +1,125 @@
+"""The server and its workspaces as a whole: health, domains, usage and export."""
+
+import asyncio
+import tempfile
+from collections.abc import Iterator
+from importlib.metadata import version
+from typing import BinaryIO, Literal, cast
+
+import msgspec
+from fastapi import Response
+from fastapi.responses import StreamingResponse
+
+from kgcore.domains.model import Domain
+from kgcore.domains.presets import PRESETS
+from kgcore.export.formats import MEDIA_TYPES, Format, export
+from kgcore.model.findings import Usage
+from kgcore.model.graph import Page
+from kgcore.model.run import DEFAULT_WORKSPACE
+from kgstream.gateway.guard import MIB
+from kgstream.gateway.parameters import Context, Name, Paging, TheDesk, TheEngine
+from kgstream.gateway.routing import Routes
+from kgstream.gateway.snapshot import export_html
+
+route = Routes("workspaces")
+
+_MEDIA_TYPES = MEDIA_TYPES | {"html": "text/html"}
+
+
+class Health(msgspec.Struct, frozen=True):
+    """`model` is null when this process has no endpoint, and so uses the built-in model."""
+
+    version: str
+    model: str | None
+    max_file_mb: int
+
+
+class DomainSummary(msgspec.Struct, frozen=True):
+    name: str
+    description: str
+
+
+class DocumentUsage(msgspec.Struct, frozen=True):
+    document: str
+    title: str | None
+    model: str | None
+    usage: Usage
+
+
+class UsageReport(msgspec.Struct, frozen=True):
+    """The workspace's total, and each document's last run."""
+
+    total: Usage
+    documents: Page[DocumentUsage]
+
+
+@route("GET", "/health")
+async def get_health(engine: TheEngine, desk: TheDesk) -> Health:
+    """Answers 503, with the cause, unless the graph store and the broker (if there is one) can be reached."""
+    await asyncio.to_thread(lambda: engine.store.ping())
+    await desk.jobs(DEFAULT_WORKSPACE)
+    settings = engine.settings
+    return Health(version("kgstream"), settings.llm_model if settings.llm_url else None, settings.max_file_mb)
+
+
+@route("GET", "/workspaces")
+def list_workspaces(engine: TheEngine, paging: Paging) -> Page[str]:
+    """The workspaces that hold something. One comes to exist with its first document."""
+    return paging.of(engine.store.workspaces())
+
+
+@route("GET", "/domains")
+def list_domains(engine: TheEngine, paging: Paging) -> Page[DomainSummary]:
+    """The built-in and drop-in domains."""
+    return paging.of([DomainSummary(name, engine.domains.get(name).description) for name in engine.domains.names()])
+
+
+@route("GET", "/domains/{name}")
+def get_domain(engine: TheEngine, name: Name) -> Domain:
+    """One domain's types, guidance and examples."""
+    return engine.domains.get(name)
+
+
+@route("GET", "/presets")
+def list_presets() -> list[str]:
+    """The values of `filtering`."""
+    return list(PRESETS)
+
+
+@route("GET", "/usage")
+def get_usage(context: Context, paging: Paging) -> UsageReport:
+    """Model calls, tokens and latency."""
+    page = context.workspace.documents.page(offset=paging.offset, limit=paging.limit)
+    rows = tuple(
+        DocumentUsage(document.id, document.title, run.model if run else None, run.usage if run else Usage())
+        for document in page.items
+        for run in [document.last_run]
+    )
+    return UsageReport(context.workspace.graph.summary().usage, Page(rows, page.total, page.offset))
+
+
+@route("GET", "/export", media_types=tuple(_MEDIA_TYPES.values()))
+def export_workspace(context: Context, format: Literal[Format, "html"] = "json") -> Response:
+    """The whole graph as a file."""
+    # Written in full first, so that a failure is an error and never a short file.
+    file = cast(BinaryIO, tempfile.TemporaryFile())  # noqa: SIM115
+    try:
+        if format == "html":
+            export_html(context.workspace, file)
+        else:
+            export(context.workspace, format, file)
+    except BaseException:
+        file.close()
+        raise
+    headers = {
+        "content-disposition": f'attachment; filename="graph.{format}"',
+        "content-length": str(file.tell()),
+    }
+    return StreamingResponse(_drain(file), media_type=_MEDIA_TYPES[format], headers=headers)
+
+
+def _drain(file: BinaryIO) -> Iterator[bytes]:
+    with file:
+        file.seek(0)
+        while block := file.read(MIB):
+            yield block

@@ -1,0 +1,71 @@
+"""The gateway as a process."""
+
+import signal
+import socket
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import uvicorn
+
+from kgcore.engine import Engine
+from kgcore.errors import Unavailable
+from kgcore.settings import Settings
+from kgstream.desk.opening import open_desk
+from kgstream.gateway.app import create_app
+from kgstream.gateway.guard import check_binding
+
+_GRACE_SECONDS = 5
+
+
+async def serve(settings: Settings) -> None:
+    """Runs until SIGINT or SIGTERM."""
+    check_binding(settings)
+    with _listen(settings) as listener:
+        async with Engine(settings) as engine, open_desk(engine) as desk:
+            config = uvicorn.Config(
+                create_app(engine, desk),
+                log_config=None,
+                access_log=False,
+                server_header=False,
+                ws="none",
+                timeout_graceful_shutdown=_GRACE_SECONDS,
+            )
+            server = uvicorn.Server(config)
+            with _stopped_by_signals(server):
+                print(f"Explorer and HTTP API: {_url(listener)}", file=sys.stderr, flush=True)
+                await server.serve([listener])
+
+
+def _listen(settings: Settings) -> socket.socket:
+    host, port = settings.http_host, settings.http_port
+    try:
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        raise Unavailable(
+            "cannot_listen", f"Cannot listen: {error.strerror}. Change KGSTREAM_HTTP_PORT or KGSTREAM_HTTP_HOST."
+        ) from None
+    # Connections inherit this. Without it, each reply waits 40 ms between its headers and its body.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _url(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+@contextmanager
+def _stopped_by_signals(server: uvicorn.Server) -> Iterator[None]:
+    """Uvicorn raises its signal again once it has stopped, which would end the process before the desk has closed."""
+
+    def stop(*_: object) -> None:
+        server.should_exit = True
+
+    before = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)

@@ -1,0 +1,95 @@
+"""The explorer and a graph as one read-only HTML file. It holds the evidence sentences, and no other source text.
+
+A page opened from disk cannot load modules from files, so an import map gives it each one as a `data:` URL.
+"""
+
+import base64
+import hashlib
+import html
+import json
+import re
+from collections.abc import Iterable, Iterator
+from typing import BinaryIO
+
+import msgspec
+
+from kgcore.record.workspace import Workspace
+from kgstream.gateway.assets import assets
+
+_RELATIVE_IMPORT = re.compile(r'(?<=from ")\./')
+_LINKED_FILES = re.compile(r"<!-- files -->.*<!-- /files -->", re.DOTALL)
+_DOCUMENTS_PER_READ = 500
+
+
+class _Source(msgspec.Struct, frozen=True):
+    """Of a document, what a reader needs. Its metadata and errors may be private."""
+
+    id: str
+    title: str | None
+    strategy: str | None
+
+
+def export_html(workspace: Workspace, stream: BinaryIO) -> None:
+    before, after = _LINKED_FILES.split(_read("index.html"))
+    stream.write(f"{before}{_head()}".encode())
+    stream.write(b'<script type="application/json" id="snapshot">{"workspace":' + _json(workspace.name))
+    with workspace.snapshot():
+        _write_list(stream, b"documents", _sources(workspace))
+        _write_list(stream, b"entities", workspace.graph.all_entities())
+        _write_list(stream, b"relations", workspace.graph.all_relations())
+    stream.write(f"}}</script>{after}".encode())
+
+
+def _head() -> str:
+    modules = {name: name for name in assets() if name.endswith(".js")} | {"api.js": "offline.js"}
+    imports = {
+        f"kgstream/{name}": _data_url("text/javascript", _RELATIVE_IMPORT.sub("kgstream/", _read(file)))
+        for name, file in modules.items()
+    }
+    import_map, start = json.dumps({"imports": imports}), 'import "kgstream/main.js";'
+    style = "".join(_read(name) for name in assets() if name.endswith(".css"))
+    policy = (
+        f"default-src 'none'; script-src data: {_hash(import_map)} {_hash(start)}; style-src {_hash(style)}; "
+        "img-src data:; base-uri 'none'; form-action 'none'"
+    )
+    return (
+        f'<meta http-equiv="Content-Security-Policy" content="{policy}">\n'
+        f'<link rel="icon" href="{_data_url("image/svg+xml", _read("icon.svg"))}">\n'
+        f'<meta name="licences" content="{html.escape(_read("vendor/LICENSES.txt"))}">\n'
+        f'<style id="__________cytoscape_stylesheet">{style}</style>\n'
+        f'<script type="importmap">{import_map}</script>\n'
+        f'<script type="module">{start}</script>\n'
+    )
+
+
+def _sources(workspace: Workspace) -> Iterator[_Source]:
+    offset = 0
+    while documents := workspace.documents.page(offset=offset, limit=_DOCUMENTS_PER_READ).items:
+        offset += len(documents)
+        for document in documents:
+            if document.status in ("done", "partial"):
+                yield _Source(document.id, document.title, document.last_run.strategy if document.last_run else None)
+
+
+def _write_list(stream: BinaryIO, key: bytes, values: Iterable[object]) -> None:
+    stream.write(b',"%s":[' % key)
+    for index, value in enumerate(values):
+        stream.write((b"," if index else b"") + _json(value))
+    stream.write(b"]")
+
+
+def _json(value: object) -> bytes:
+    """With no `<`, nothing in it can end its script element."""
+    return msgspec.json.encode(value).replace(b"<", b"\\u003c")
+
+
+def _read(name: str) -> str:
+    return assets()[name].read_text(encoding="utf-8")
+
+
+def _data_url(media_type: str, text: str) -> str:
+    return f"data:{media_type};base64,{base64.b64encode(text.encode()).decode()}"
+
+
+def _hash(text: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
