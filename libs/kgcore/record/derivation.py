@@ -63,8 +63,7 @@ class Derivation:
         names = self._names
         touched = {name for source in sources.values() for name in source.names}
         touched.update(name for before in placed.values() for name in before.uses)
-        for each in (*placed.values(), *sources.values()):
-            touched.update(alias for _, alias in each.statements)
+        touched.update(alias for key in sources for _, alias in placed[key].statements + sources[key].statements)
         names.touch(touched)
         for key, source in sources.items():
             names.count(placed[key].uses, placed[key].statements, -1)

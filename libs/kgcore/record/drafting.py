@@ -35,6 +35,7 @@ class Drafter:
             raise Conflict("entity_exists", f"{name!r} ({type}) is already in the graph, as {id}. Edit that one.")
         patch = Patch(
             edit=self._number,
+            subject=anchor,
             name=name,
             type=type,
             description=_text(description) or None,
@@ -64,6 +65,7 @@ class Drafter:
         new_properties = old_properties if properties is None else _properties(properties)
         patch = Patch(
             edit=self._number,
+            subject=self._anchor(shown),
             name=name,
             type=type,
             family=family,
@@ -83,7 +85,7 @@ class Drafter:
         summary = f"Changed the {changed} of {shown.entity.name}"
         if name not in (None, shown.entity.name):
             summary += f", now {name}"
-        return self._edit("update_entity", summary, names=(self._anchor(shown),), others=others, patch=patch)
+        return self._edit("update_entity", summary, names=(patch.subject,), others=others, patch=patch)
 
     def delete_entity(self, entity: str) -> StoredEdit:
         shown = lookup.resolve(self._session, entity)
@@ -96,14 +98,13 @@ class Drafter:
         merged = {shown.root: shown for shown in (lookup.resolve(self._session, other) for other in others)}
         if not merged or kept.root in merged:
             raise Conflict("same_entity", f"Name one or more other entities to merge into {kept.entity.name!r}.")
-        entity = kept.entity
-        names = tuple(dict.fromkeys(shown.entity.name for shown in merged.values() if shown.entity.edited))
+        entity, anchor = kept.entity, self._anchor(kept)
         return self._edit(
             "merge",
             f"Merged {', '.join(shown.entity.name for shown in merged.values())} into {entity.name}",
-            names=(self._anchor(kept),),
+            names=(anchor,),
             others=tuple(map(self._anchor, merged.values())),
-            patch=Patch(edit=self._number, name=entity.name, type=entity.type, family=entity.family, aliases=names),
+            patch=Patch(edit=self._number, subject=anchor, name=entity.name, type=entity.type, family=entity.family),
         )
 
     def split(self, entity: str, documents: Sequence[str], name: str | None) -> StoredEdit:
@@ -125,7 +126,7 @@ class Drafter:
         if name is None or fold(name) == fold(old_name) or target in members or not self._is_open(target):
             target = make_name("", family, split_scope(self._number))
         summary = f"Split {old_name}" + (f", giving {name}" if name else "")
-        patch = Patch(edit=self._number, name=name)
+        patch = Patch(edit=self._number, subject=target, name=name)
         return self._edit("split", summary, names=(target,), moved=tuple(sorted(moved)), patch=patch)
 
     def dismiss(self, a: str, b: str) -> StoredEdit:

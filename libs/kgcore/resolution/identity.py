@@ -154,7 +154,9 @@ def _follow_owners(name: Name, states: States, roots: dict[Name, Name]) -> None:
             roots[name] = name
     for alias, owner in reversed(chain.items()):
         root = roots[owner]
-        roots[alias] = alias if root != owner and conflicting(spelling_in(alias), spelling_in(root)) else root
+        # Roman numerals are known by their capitals, which folding took away.
+        vetoed = root != owner and conflicting(spelling_in(alias).upper(), spelling_in(root).upper())
+        roots[alias] = alias if vetoed else root
 
 
 def _owner(alias: Name, states: States) -> Name | None:

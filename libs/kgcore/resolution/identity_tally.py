@@ -24,6 +24,8 @@ class Patch(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """What an edit says of an entity or a relation. None leaves a value alone; a property of None is taken away."""
 
     edit: int
+    # The entity's anchor. After a merge, the last name that each half was given is still among the aliases.
+    subject: Name = ""
     name: str | None = None
     type: str | None = None
     family: str | None = None
@@ -131,10 +133,12 @@ class Tally(msgspec.Struct, omit_defaults=True, gc=False):
         names, own = _by_use(self.names), spelling_in(root)
         name = next((name for name in names if fold(name) == own), names[0] if names else own)
         type, family = next(iter(_by_use(self.types)), ""), family_in(root)
-        aliases = dict.fromkeys(names + _by_use(self.aliases))
+        patches = [patch for _, patch in sorted(self.patches.items())]
+        given = {patch.subject: patch.name for patch in patches if patch.name}
+        aliases = dict.fromkeys([*given.values(), *names, *_by_use(self.aliases)])
         slots = {slot: contest.total for slot, contest in self.contests.items() if slot[0] == _PROPERTY}
         properties: dict[str, str | None] = {slot[1:]: self._best(slot) for slot in _by_use(slots)}
-        for _, patch in sorted(self.patches.items()):
+        for patch in patches:
             name, type, family = patch.name or name, patch.type or type, patch.family or family
             aliases = dict.fromkeys((*patch.aliases, *(kept for kept in aliases if kept not in patch.dropped_aliases)))
             properties = patch.properties | properties | patch.properties

@@ -1,0 +1,23 @@
+from contextlib import closing
+
+import pytest
+
+from kgcore.record.workspace import Workspace
+from kgcore.settings import Settings
+from kgcore.stores.graph import open_graph_store
+
+
+@pytest.fixture
+def graph_settings(store_settings, tmp_path):
+    return Settings(data_dir=tmp_path / "data", **store_settings)
+
+
+@pytest.fixture
+def store(graph_settings):
+    with closing(open_graph_store(graph_settings)) as opened:
+        yield opened
+
+
+@pytest.fixture
+def workspace(store, workspace_name):
+    return Workspace(store, workspace_name)

@@ -1,0 +1,199 @@
+"""Whatever happened before, the graph is a function of the current documents and edits."""
+
+import io
+import uuid
+from collections import Counter
+from contextlib import closing, suppress
+
+import msgspec
+from hypothesis import HealthCheck, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
+
+from kgcore.errors import Conflict
+from kgcore.model.graph import embedded_text
+from kgcore.record.layout import EDIT, entity_id
+from kgcore.record.workspace import Workspace
+from kgcore.resolution.identity_edits import StoredEdit
+from kgcore.stores.sqlite_graph import SqliteGraph
+from tests.contract import oracle
+from tests.contract.views import later, stored_rows, whole, without_ids
+from tests.support.versions import mention, says, version
+
+NAMES = st.sampled_from(["Kelp", "KELP", "Kelp Group", "KG", "Kite Group", "Henry VII", "Henry VIII", "Oss"])
+TYPES = st.sampled_from(["Organization", "Organization", "Company", "Person"])
+VERBS = st.sampled_from(["owns", "meets"])
+IDS = st.sampled_from("abcdef")
+PICK = st.integers(0, 11)
+CONFIDENCE = st.sampled_from([0.5, 0.7, 0.9])
+
+
+@st.composite
+def mentions(draw):
+    name = draw(NAMES)
+    return mention(
+        name,
+        draw(TYPES),
+        stated_aliases=draw(st.lists(NAMES, max_size=2, unique=True)) if name != "Oss" else [],
+        local_names=[name] if name == "Oss" else [],
+        description=draw(st.sampled_from(["", "old", "new"])),
+        properties=draw(st.sampled_from([{}, {"seat": "Oslo"}, {"seat": "Bergen", "size": "9"}])),
+        confidence=draw(CONFIDENCE),
+    )
+
+
+CLAIMS = st.builds(says, mentions(), VERBS, mentions(), symmetric=st.booleans(), confidence=CONFIDENCE)
+FACTS = st.lists(CLAIMS | mentions(), min_size=1, max_size=3)
+
+
+class History(RuleBasedStateMachine):
+    def __init__(self, store, spare):
+        super().__init__()
+        self.store, self.spare = store, spare
+        self.workspace = Workspace(store, f"w{uuid.uuid4().hex[:12]}")
+        self.versions, self.removed, self.vectors = {}, set(), {}
+        self.entities, self.relations = [], []
+
+    def entity(self, pick):
+        """In an order that does not depend on ids, which differ from run to run."""
+        ranked = sorted(self.entities, key=lambda entity: repr(msgspec.structs.replace(entity, id="")))
+        return ranked[pick % len(ranked)]
+
+    def relation(self, pick):
+        ranked = sorted(self.relations, key=lambda edge: (edge.type, repr(edge.evidence)))
+        return ranked[pick % len(ranked)]
+
+    def edit(self, action, *arguments, **named):
+        with suppress(Conflict):
+            getattr(self.workspace.edits, action)(*arguments, **named)
+
+    @initialize(documents=st.lists(FACTS, min_size=3, max_size=6))
+    def start(self, documents):
+        for id, facts in zip("abcdef", documents, strict=False):
+            self.submit(id, facts)
+
+    @rule(id=IDS, facts=FACTS)
+    def submit(self, id, facts):
+        order = self.workspace.documents.next_order()
+        self.versions[id] = version(id, *facts, workspace=self.workspace.name, order=order)
+        self.removed.discard(id)
+        assert self.workspace.documents.commit(self.versions[id]).status == "done"
+
+    @rule(id=IDS, action=st.sampled_from(["remove", "remove", "restore", "purge"]))
+    def request(self, id, action):
+        later(self.workspace, action, id)
+        (self.removed.add if action == "remove" else self.removed.discard)(id)
+        if action == "purge":
+            self.versions.pop(id, None)
+
+    @rule(name=NAMES, type=TYPES)
+    def create_entity(self, name, type):
+        self.edit("create_entity", name, type)
+
+    @rule(pick=PICK, name=NAMES, action=st.sampled_from(["rename", "describe", "delete"]))
+    def change_entity(self, pick, name, action):
+        if self.entities:
+            changes = {"rename": {"name": name}, "describe": {"description": name}, "delete": {}}[action]
+            self.edit("update_entity" if changes else "delete_entity", self.entity(pick).id, **changes)
+
+    @rule(first=PICK, second=PICK)
+    def merge(self, first, second):
+        if self.entities:
+            self.edit("merge", self.entity(first).id, [self.entity(second).id])
+
+    @rule(pick=PICK, name=st.none() | NAMES)
+    def split(self, pick, name):
+        for entity in (self.entity(pick + step) for step in range(len(self.entities))):
+            if entity.sources > 1:
+                self.edit("split", entity.id, [entity.evidence[pick % len(entity.evidence)].document], name=name)
+                return
+
+    @rule(first=PICK, second=PICK, type=VERBS)
+    def create_relation(self, first, second, type):
+        if self.entities:
+            self.edit("create_relation", self.entity(first).id, self.entity(second).id, type)
+
+    @rule(pick=PICK, type=st.none() | VERBS)
+    def change_relation(self, pick, type):
+        if self.relations:
+            id = self.relation(pick).id
+            self.edit("update_relation", id, type=type) if type else self.edit("delete_relation", id)
+            if type is None:
+                assert id not in [edge.id for edge in self.workspace.graph.all_relations()]
+
+    @rule(pick=PICK)
+    def undo(self, pick):
+        if edits := self.workspace.edits.page().items:
+            self.workspace.edits.undo(edits[pick % len(edits)].id)
+
+    @invariant()
+    def follows_from_documents_and_edits(self):
+        self.entities, self.relations = whole(self.workspace)
+        rows = stored_rows(self.store, self.workspace)
+        edits = [msgspec.json.decode(value, type=StoredEdit) for key, value in rows.items() if key.startswith(EDIT)]
+        current = {id: each for id, each in self.versions.items() if id not in self.removed}
+        entities, relations = oracle.expected({id: each.facts for id, each in current.items()}, edits)
+
+        ids = {root: entity_id(self.workspace.name, root) for root in entities}
+        wanted = {ids[root]: each for root, each in entities.items()}
+        wanted |= {(ids[a], type, ids[b]): each for (a, type, b), each in relations.items()}
+        found = {entity.id: entity for entity in self.entities}
+        found |= {(edge.source, edge.type, edge.target): edge for edge in self.relations}
+        assert found.keys() == wanted.keys()
+        for key, got in found.items():
+            said, edited = wanted[key]["said"], wanted[key]["edited"]
+            spans = sorted({(id, span.start, span.end) for id, each in said for span in each.spans})
+            quoted = [(id, start, end, current[id].submission.text[start:end]) for id, start, end in spans]
+            assert [(span.document, span.start, span.end, span.text) for span in got.evidence] == quoted
+            assert (got.sources, got.edited) == (len({id for id, _ in said}), edited)
+            assert got.confidence == (1.0 if edited else max(each.confidence for _, each in said))
+            if key in ids.values() and not edited:
+                assert {got.name, *got.aliases} == {name for _, m in said for name in (m.name, *m.aliases)}
+                assert got.description in ({m.description for _, m in said} - {""} or {""})
+                assert got.properties.keys() == {key for _, m in said for key in m.properties}
+
+    @invariant()
+    def indexes_agree_with_the_graph(self):
+        entities, relations = whole(self.workspace)
+        graph, queue = self.workspace.graph, self.workspace.vector_queue
+        isolated = {entity.id for entity in entities} - {
+            end for edge in relations for end in (edge.source, edge.target)
+        }
+        summary = graph.summary()
+        assert (summary.documents, summary.isolated) == (len(self.versions.keys() - self.removed), len(isolated))
+        assert summary.entity_types == Counter(entity.type for entity in entities)
+        assert summary.relation_types == Counter(edge.type for edge in relations)
+        assert {entity.id for entity in graph.entities(isolated=True).items} == isolated
+        shown = {each.id: each.evidence for each in graph.entities().items + graph.relations().items}
+        assert shown == {each.id: each.evidence[:3] for each in entities + relations}
+
+        changes = queue.pending(1000)
+        self.vectors |= {change.entity_id: change.text for change in changes}
+        queue.applied(changes)
+        embedded = {entity.id: embedded_text(entity.name, entity.type, entity.description) for entity in entities}
+        assert {id: text for id, text in self.vectors.items() if text} == embedded
+
+    @invariant()
+    def equals_a_fresh_build(self):
+        file = io.BytesIO()
+        self.workspace.backup.write(file)
+        fresh = Workspace(self.spare, uuid.uuid4().hex)
+        fresh.backup.read(io.BytesIO(file.getvalue()))
+        assert without_ids(self.workspace) == without_ids(fresh)
+
+    def teardown(self):
+        for edit in self.workspace.edits.page(limit=1000).items:
+            self.workspace.edits.undo(edit.id)
+        for id in self.versions:
+            later(self.workspace, "remove", id)
+        tables = {key.partition("/")[0] for key in stored_rows(self.store, self.workspace)}
+        assert tables <= {"state", "marks", "vector", "document", "outcome", "body", "text"}
+
+
+def test_the_graph_always_equals_a_fresh_build(store, store_settings, tmp_path):
+    examples = 2 if store_settings else 20
+    with closing(SqliteGraph(tmp_path / "spare")) as spare:
+        run_state_machine_as_test(
+            lambda: History(store, spare),
+            settings=settings(max_examples=examples, stateful_step_count=15, suppress_health_check=list(HealthCheck)),
+        )

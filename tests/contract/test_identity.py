@@ -1,0 +1,138 @@
+from itertools import permutations
+
+import pytest
+
+from kgcore.record.workspace import Workspace
+from tests.contract.views import documents_of, later, names, triples, whole, without_ids
+from tests.support.versions import add, mention, org, person, place, says
+
+IBM = org("International Business Machines", stated_aliases=["IBM"])
+
+
+def test_types_of_one_family_are_one_entity_with_all_its_edges(workspace):
+    add(workspace, "a", ("Mira Oss", "founded", mention("Kelp Ltd", "Organization")))
+    add(workspace, "b", (mention("KELP LTD", "Company"), "based_in", place("Bergen")))
+    add(workspace, "c", mention("Kelp Ltd", "Company"))
+    assert triples(workspace) == [("Kelp Ltd", "based_in", "Bergen"), ("Mira Oss", "founded", "Kelp Ltd")]
+    kelp = workspace.graph.resolve("kelp ltd")
+    assert (kelp.type, kelp.aliases, kelp.sources) == ("Company", ("KELP LTD",), 3)
+
+
+def test_similar_names_stay_apart_even_with_one_alias(workspace):
+    pairs = [
+        ("Henry VII", "Henry VIII"),
+        ("Mr. Bennet", "Mrs. Bennet"),
+        ("York", "New York"),
+        ("Moscow", "Battle of Moscow"),
+        ("CVE-2021-44228", "CVE-2021-45046"),
+        ("C", "C++", "C#"),
+    ]
+    for side in range(3):
+        found = [person(pair[side], stated_aliases=["Twin" + "n" * at]) for at, pair in enumerate(pairs) if pair[side:]]
+        add(workspace, f"side {side}", *found)
+    assert names(workspace) == sorted(name for pair in pairs for name in pair)
+    assert workspace.graph.resolve("C++").name == "C++"
+
+
+def test_conflicting_names_do_not_merge_directly_or_through_a_third(workspace):
+    add(
+        workspace,
+        "a",
+        person("Henry VII", stated_aliases=["Harry Tudor"]),
+        person("Otto I", stated_aliases=["Otto II"]),
+    )
+    add(workspace, "b", person("Harry Tudor", stated_aliases=["Henry VIII"]))
+    add(workspace, "c", "Henry VIII", "Otto II")
+    assert names(workspace) == ["Henry VII", "Henry VIII", "Otto I", "Otto II"]
+
+
+def test_a_stated_alias_or_an_accent_joins_documents(workspace):
+    add(workspace, "a", ("Natasha Rostova", "works_at", org("IBM")))
+    add(workspace, "b", ("Natásha Rostova", "works_at", IBM))
+    (edge,) = workspace.graph.all_relations()
+    assert documents_of(edge) == ["a", "b"]
+    assert (workspace.graph.entity(edge.target).name, workspace.graph.entity(edge.target).aliases) == (
+        IBM.name,
+        ("IBM",),
+    )
+
+
+def test_an_alias_that_is_not_stated_joins_nothing(workspace):
+    add(workspace, "a", org("Kelp Ltd", aliases=["Seaweed"]))
+    add(workspace, "b", org("Seaweed"))
+    assert names(workspace) == ["Kelp Ltd", "Seaweed"]
+
+
+def test_an_alias_leaves_while_it_is_ambiguous_and_comes_back(workspace):
+    add(workspace, "a", IBM)
+    add(workspace, "b", ("Mira Oss", "works_at", org("IBM")))
+    before = whole(workspace)
+    add(workspace, "rival", org("Irish Beer Makers", stated_aliases=["IBM"]))
+    assert triples(workspace) == [("Mira Oss", "works_at", "IBM")]
+    assert names(workspace) == ["IBM", IBM.name, "Irish Beer Makers", "Mira Oss"]
+    later(workspace, "remove", "rival")
+    assert whole(workspace) == before
+
+
+def test_two_long_names_do_not_merge_through_one_short_name(workspace):
+    add(workspace, "a", org("ABC", stated_aliases=["American Broadcasting Company"]))
+    add(workspace, "b", org("Australian Broadcasting Corporation", stated_aliases=["ABC"]))
+    add(workspace, "c", org("American Broadcasting Company"))
+    assert len(names(workspace)) == 3
+
+
+def test_names_that_state_each_other_are_one_entity(workspace):
+    add(workspace, "a", IBM)
+    add(workspace, "b", org("IBM", stated_aliases=[IBM.name]))
+    assert names(workspace) == [IBM.name]
+
+
+def test_other_families_and_local_names_stay_apart(workspace):
+    add(workspace, "a", person("Jordan"), place("Jordan"), person("John", local_names=["John"]))
+    add(
+        workspace,
+        "b",
+        person("John", local_names=["John"]),
+        person("Mira Oss", stated_aliases=["Oss"], local_names=["Oss"]),
+    )
+    add(workspace, "c", person("Oss"))
+    assert names(workspace) == ["John", "John", "Jordan", "Jordan", "Mira Oss", "Oss"]
+
+
+def test_a_merge_leaves_out_the_edge_between_its_halves(workspace):
+    add(workspace, "a", (org("IBM"), "owns", org(IBM.name)))
+    add(workspace, "b", IBM)
+    assert triples(workspace) == []
+    assert workspace.graph.resolve("IBM").sources == 2
+    later(workspace, "remove", "b")
+    assert triples(workspace) == [("IBM", "owns", IBM.name)]
+
+
+def test_symmetric_claims_give_one_edge_and_others_keep_their_direction(workspace):
+    add(workspace, "a", says("Zed", "married_to", "Abel", symmetric=True), ("Zed", "pays", "Abel"))
+    add(workspace, "b", says("Abel", "married_to", "Zed", symmetric=True), ("Abel", "pays", "Zed"))
+    assert triples(workspace) == [("Abel", "married_to", "Zed"), ("Abel", "pays", "Zed"), ("Zed", "pays", "Abel")]
+
+
+@pytest.mark.parametrize("store_settings", ["sqlite"], indirect=True)
+def test_the_order_of_arrival_leaves_no_trace(store):
+    documents = {
+        "a": [(person("Mira Oss", description="A chemist", properties={"born": "1970"}), "works_at", org("IBM"))],
+        "b": [(person("MIRA OSS", description="A founder", properties={"born": "1971"}), "works_at", IBM)],
+        "c": [mention("Míra Oss", "Character", description="A guess", confidence=0.4), mention("IBM", "Company")],
+    }
+    graphs = []
+    for ids in permutations(documents):
+        workspace = Workspace(store, "".join(ids))
+        for id in ids:
+            add(workspace, id, *documents[id])
+        graphs.append(without_ids(workspace))
+    assert all(graph == graphs[0] for graph in graphs)
+
+
+def test_an_id_outlives_the_document_that_first_named_it(workspace):
+    add(workspace, "a", "Mira Oss")
+    id = workspace.graph.resolve("Mira Oss").id
+    add(workspace, "b", mention("MIRA OSS", "Character", stated_aliases=["Mimi"]))
+    later(workspace, "remove", "a")
+    assert workspace.graph.entity(id).name == "MIRA OSS"

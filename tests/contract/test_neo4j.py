@@ -1,0 +1,151 @@
+"""What someone who queries, shares or configures the Neo4j database sees."""
+
+import socket
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import neo4j
+import pytest
+
+from kgcore.errors import Rejected, Unavailable
+from kgcore.settings import Settings
+from kgcore.stores import neo4j_server, neo4j_watch
+from kgcore.stores.graph import Difference, Row, open_graph_store
+from tests.contract.views import later, names
+from tests.support.servers import free_port
+from tests.support.versions import add, mention, org, person, says
+
+
+@pytest.fixture
+def store_settings(neo4j_settings):
+    return neo4j_settings
+
+
+@pytest.fixture
+def cypher(neo4j_settings, workspace_name):
+    auth = "neo4j", neo4j_settings["neo4j_password"]
+    with neo4j.GraphDatabase.driver(neo4j_settings["neo4j_url"], auth=auth, notifications_min_severity="OFF") as driver:
+        yield lambda query: sorted(each.values() for each in driver.execute_query(query, w=workspace_name).records)
+
+
+def test_the_graph_follows_the_graphrag_conventions(workspace, cypher):
+    filler = [f"Extra {number}" for number in range(40)]
+    add(workspace, "notes/a.md", says("Mira Oss", "works_at", org("Kelp"), confidence=0.5), *filler, "Mira Oss")
+    mira = workspace.graph.resolve("Mira Oss")
+    sources = """
+        MATCH (e:__Entity__:Person {workspace: $w, name: 'Mira Oss'})-[:FROM_CHUNK]->(c:Chunk)
+        MATCH (c)-[:FROM_DOCUMENT]->(d:Document)
+        RETURN e.id, c.index, c.text CONTAINS e.name, d.path"""
+    order = "MATCH (a:Chunk {workspace: $w})-[:NEXT_CHUNK]->(b) RETURN a.index, b.index"
+    edges = """
+        MATCH (a:__Entity__ {workspace: $w})-[r]->(b:__Entity__)
+        RETURN type(r), b.name, r.evidence_documents, r.evidence_starts, r.evidence_ends, r.evidence_texts"""
+    assert cypher(sources) == [[mira.id, index, True, "notes/a.md"] for index in (0, 2)]
+    assert cypher(order) == [[0, 1], [1, 2]]
+    assert cypher(edges) == [["WORKS_AT", "Kelp", ["notes/a.md"], [0], [23], ["Mira Oss works at Kelp."]]]
+
+    add(workspace, "notes/a.md", *filler[:20], ("Mira Oss", "works_at", org("Kelp")), ("Extra 1", "knows", "Extra 2"))
+    assert (cypher(sources), cypher(order)) == ([[mira.id, 1, True, "notes/a.md"]], [[0, 1]])
+    workspace.edits.delete_relation(workspace.graph.relations(type="knows").items[0].id)
+    assert [edge[0] for edge in cypher(edges)] == ["WORKS_AT"]
+    assert cypher(edges)[0][3] == [workspace.graph.entity(mira.id).evidence[0].start]
+    later(workspace, "purge", "notes/a.md")
+    assert cypher("MATCH (n:__KgNode__ {workspace: $w}) RETURN count(n)") == [[0]]
+
+
+def test_types_stay_text_and_never_take_a_structural_name(workspace, cypher):
+    trick = "x\\u0060) DETACH DELETE n //`"
+    labels = {"Document": "DocumentEntity", "Chunk": "ChunkEntity", "__KgRow__": "KgRow", "": "Entity", trick: trick}
+    types = {
+        "from_chunk": "FROM_CHUNK_RELATION",
+        "co-owner": "CO_OWNER",
+        "a`b": "A`B",
+        "住在": "住在",
+        "": "RELATED_TO",
+    }
+    facts = [(mention(f"n {type}", type), verb, "Hub") for type, verb in zip(labels, types, strict=True)]
+    add(workspace, "a", *facts)
+    drawn = """
+        MATCH (a:__Entity__ {workspace: $w})-[r]->(:Person)
+        RETURN [label IN labels(a) WHERE NOT label IN ['__Entity__', '__KgNode__']], type(r)"""
+    assert cypher(drawn) == sorted([[label], type] for label, type in zip(labels.values(), types.values(), strict=True))
+
+
+def test_what_others_wrote_is_left_alone(workspace, cypher):
+    add(workspace, "a", "Mira Oss")
+    cypher("""
+        MATCH (ours:__KgNode__ {workspace: $w}) SET ours.note = 'theirs'
+        CREATE (:__Entity__:Document:Chunk {id: ours.id, workspace: $w, name: 'Theirs'})-[:FROM_CHUNK]->(ours)""")
+    add(workspace, "a", mention("Mira Oss", "Character", description="Changed"), "Jon Roe")
+    attached = "MATCH (:Chunk {workspace: $w, name: 'Theirs'})-->(n) RETURN n.note"
+    assert cypher(attached) == [["theirs"]] * 3
+    assert cypher("MATCH (n:__KgNode__ {workspace: $w, name: 'Mira Oss'}) RETURN n:Person, n:Character") == [
+        [False, True]
+    ]
+    assert names(workspace) == ["Jon Roe", "Mira Oss"]
+    later(workspace, "purge", "a")
+    assert cypher("MATCH (n:Chunk {workspace: $w}) RETURN n.name") == [["Theirs"]] * 3
+
+
+def test_a_constraint_of_someone_else_refuses_only_that_document(workspace, cypher):
+    label = f"T{workspace.name}"
+    cypher(f"CREATE CONSTRAINT {label} FOR (n:{label}) REQUIRE n.name IS UNIQUE")
+    try:
+        cypher(f"CREATE (:{label} {{name: 'Kelp'}})")
+        with pytest.raises(Rejected, match="constraint"):
+            add(workspace, "a", mention("Kelp", label), person("Ada"))
+        assert add(workspace, "b", "Bo").status == "done"
+        assert names(workspace) == ["Bo"]
+    finally:
+        cypher(f"DROP CONSTRAINT {label}")
+
+
+def test_a_frozen_holder_loses_the_lock_and_its_work(store, workspace, monkeypatch):
+    monkeypatch.setattr(neo4j_watch, "LOOK_SECONDS", 0.2)
+    monkeypatch.setattr(neo4j_watch, "FROZEN_SECONDS", 1)
+    order = workspace.documents.next_order()
+    with ThreadPoolExecutor(1) as pool, pytest.raises(Unavailable), store.writing(workspace.name) as frozen:
+        frozen.apply(Difference({"half": Row(b"1")}))
+        pool.submit(add, workspace, "a", "Ada", order=order).result(120)
+    assert (names(workspace), store.peek(workspace.name, "half")) == (["Ada"], None)
+
+
+def test_first_starts_do_not_race_on_the_schema(graph_settings, workspace_name, cypher, monkeypatch):
+    # The server is shared, so the schema that is missing is a copy under other names.
+    copy = [
+        line.replace("kgstream_", f"{workspace_name}_").replace("__Kg", workspace_name) for line in neo4j_server._SCHEMA
+    ]
+    monkeypatch.setattr(neo4j_server, "_SCHEMA", copy)
+    monkeypatch.setattr(neo4j_server, "_INDEXES", neo4j_server._INDEXES.replace("kgstream_", workspace_name))
+
+    def start(_):
+        with closing(open_graph_store(graph_settings)) as store:
+            store.ping()
+
+    try:
+        with ThreadPoolExecutor(4) as pool:
+            list(pool.map(start, range(4)))
+        assert len(cypher(neo4j_server._INDEXES)) == len(copy)
+    finally:
+        for line in copy:
+            cypher(f"DROP {' '.join(line.split()[1:3])} IF EXISTS")
+
+
+def test_a_wrong_setting_is_named_without_noise_or_secrets(neo4j_settings, tmp_path, caplog, capfd):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        for wrong, setting in [
+            ({"neo4j_url": f"bolt://127.0.0.1:{free_port()}"}, "URL"),
+            ({"neo4j_url": f"neo4j://127.0.0.1:{free_port()}"}, "URL"),
+            ({"neo4j_url": f"bolt://127.0.0.1:{silent.getsockname()[1]}"}, "URL"),
+            ({"neo4j_url": f"http://127.0.0.1:{free_port()}"}, "URL"),
+            ({"neo4j_url": f"bolt://neo4j:hunter2@127.0.0.1:{free_port()}"}, "URL"),
+            ({"neo4j_user": "nobody", "neo4j_password": "hunter2"}, "PASSWORD"),
+            ({"neo4j_password": None}, "PASSWORD"),
+            ({"neo4j_database": "missing"}, "DATABASE"),
+            ({"neo4j_tls_ca": tmp_path / "missing.pem"}, "TLS_CA"),
+        ]:
+            with closing(open_graph_store(Settings(**neo4j_settings | wrong))) as store:
+                with pytest.raises(Unavailable, match=f"KGSTREAM_NEO4J_{setting}") as refusal:
+                    store.ping()
+                assert "hunter2" not in str(refusal.value)
+    assert (caplog.records, capfd.readouterr().err) == ([], "")
