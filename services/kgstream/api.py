@@ -16,7 +16,7 @@ import msgspec
 from kgcore import runner
 from kgcore.domains.registry import domain_argument
 from kgcore.engine import Engine
-from kgcore.errors import KgError, Rejected, Unavailable
+from kgcore.errors import KgError, Unavailable
 from kgcore.export.formats import Format, export
 from kgcore.model.findings import Usage
 from kgcore.model.graph import Document, Entity, Report, Subgraph
@@ -28,7 +28,7 @@ from kgcore.query.paths import find_paths
 from kgcore.query.search import Hit, search
 from kgcore.query.suggestions import Suggestion, suggest_merges
 from kgcore.reading.sources import gather
-from kgcore.reading.submissions import Refused, check_workspace, parse_fields
+from kgcore.reading.submissions import Refused, accepted, check_workspace, parse_fields
 from kgcore.record.workspace import Workspace
 from kgcore.settings import load_settings
 from kgstream.desk.base import Desk, outcome_of
@@ -123,7 +123,7 @@ class AsyncKnowledgeGraph:
         )
 
     async def estimate(self, text: str, *, id: str, options: Options = _DEFAULTS) -> Usage:
-        return await runner.estimate(self.engine, _accepted(self._text(text, id, None, None, options)))
+        return await runner.estimate(self.engine, accepted(self._text(text, id, None, None, options)))
 
     async def submit(
         self,
@@ -135,7 +135,7 @@ class AsyncKnowledgeGraph:
         options: Options = _DEFAULTS,
     ) -> str:
         """To the broker if there is one, else to the background of this process. Returns the run, for `wait`."""
-        return await (await self.desk()).submit(_accepted(self._text(text, id, title, metadata, options)))
+        return await (await self.desk()).submit(accepted(self._text(text, id, title, metadata, options)))
 
     async def wait(self, run: str) -> Outcome:
         return await outcome_of(await self.desk(), self.name, run)
@@ -223,12 +223,6 @@ def with_domain_file(options: Options) -> Options:
     if isinstance(options.domain, str):
         return msgspec.structs.replace(options, domain=domain_argument(options.domain))
     return options
-
-
-def _accepted(item: Submission | Refused) -> Submission:
-    if isinstance(item, Refused):
-        raise Rejected(item.problem.code, item.problem.message)
-    return item
 
 
 def _blocking(

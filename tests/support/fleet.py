@@ -19,7 +19,9 @@ KGSTREAM = (sys.executable, "-m", "kgstream")
 
 
 def environment(settings):
-    return os.environ | {f"KGSTREAM_{name.upper()}": str(value) for name, value in settings.items()}
+    kept = ("KGSTREAM_CACHE_DIR", "KGSTREAM_MODELS_DIR")
+    inherited = {name: value for name, value in os.environ.items() if name in kept or not name.startswith("KGSTREAM_")}
+    return inherited | {f"KGSTREAM_{name.upper()}": str(value) for name, value in settings.items()}
 
 
 def kgstream(*arguments, settings, status=0, **options):
@@ -39,7 +41,9 @@ class Replica:
     def __init__(self, service, settings, log, command=KGSTREAM):
         self.service, self.log = service, log
         with log.open("wb") as file:
-            self.process = subprocess.Popen([*command, "run", service], env=environment(settings), stderr=file)
+            self.process = subprocess.Popen(
+                [*command, "run", service], env=environment(settings), stderr=file, cwd=log.parent
+            )
 
     @property
     def lines(self):

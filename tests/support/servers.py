@@ -54,7 +54,7 @@ class Server:
         self.folder.mkdir(parents=True, exist_ok=True)
 
     def start(self):
-        with (self.folder / "server.log").open("ab") as log:
+        with (self.folder / "server.log").open("wb") as log:
             self.process = subprocess.Popen(self.command, stdout=log, stderr=log, env=os.environ | self.env)
         wait_until(self._serving, timeout=180, what=f"port {self.port}")
         return self

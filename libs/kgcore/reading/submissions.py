@@ -183,6 +183,12 @@ def parse_fields(fields: Mapping[str, object]) -> Submission | Refused:
         return Refused(_legible(check_id, fields.get("id")), workspace, _problem(error.errors()[0]))
 
 
+def accepted(item: Submission | Refused) -> Submission:
+    if isinstance(item, Refused):
+        raise Rejected(item.problem.code, item.problem.message)
+    return item
+
+
 def expand(submission: Submission) -> Iterator[Submission | Refused]:
     """The documents of a JSON Lines file, or else the submission itself.
 

@@ -4,9 +4,8 @@ from argparse import Namespace
 
 from kgcore import pipeline
 from kgcore.domains.registry import domain_argument
-from kgcore.errors import Rejected
 from kgcore.model.run import Options
-from kgcore.reading.submissions import Refused
+from kgcore.reading.submissions import accepted
 from kgstream.api import AsyncKnowledgeGraph
 from kgstream.cli.terminal import say, say_json, table, warn
 
@@ -55,9 +54,7 @@ async def show(graph: AsyncKnowledgeGraph, arguments: Namespace) -> None:
 
 
 async def detect(graph: AsyncKnowledgeGraph, arguments: Namespace) -> None:
-    for item in graph.files(*arguments.paths):
-        if isinstance(item, Refused):
-            raise Rejected(item.problem.code, item.problem.message)
+    for item in map(accepted, graph.files(*arguments.paths)):
         text = pipeline.read(graph.engine, item).text or ""
         chosen, *others = graph.engine.domains.explain(text, filename=item.filename, metadata=item.metadata)
         say((item.id, "bold"), f": {chosen.domain}, with confidence {chosen.confidence:.2f}")

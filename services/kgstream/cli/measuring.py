@@ -15,7 +15,7 @@ from kgcore.evaluation.scoring import Tally, score
 from kgcore.model.findings import Usage
 from kgcore.model.record import Facts
 from kgcore.model.run import Submission
-from kgcore.reading.submissions import Refused
+from kgcore.reading.submissions import accepted
 from kgcore.window import width_for
 from kgstream.api import AsyncKnowledgeGraph, with_domain_file
 from kgstream.broker_address import broker_url
@@ -46,9 +46,8 @@ async def _estimate(graph: AsyncKnowledgeGraph, engine: Engine, arguments: Names
     succeeded = True
     for item in files_of(graph, arguments):
         try:
-            if isinstance(item, Refused):
-                raise Rejected(item.problem.code, item.problem.message)
-            usages[item.id] = await runner.estimate(engine, item)
+            submission = accepted(item)
+            usages[submission.id] = await runner.estimate(engine, submission)
         except Rejected as error:
             succeeded = False
             warn(f"{item.id or '(no id)'}: {error}")

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import uvicorn
+from starlette.types import ASGIApp
 
 from kgcore.engine import Engine
 from kgcore.errors import Unavailable
@@ -20,24 +21,28 @@ _GRACE_SECONDS = 5
 
 async def serve(settings: Settings) -> None:
     """Runs until SIGINT or SIGTERM."""
-    check_binding(settings)
-    with _listen(settings) as listener:
+    with listen(settings) as listener:
         async with Engine(settings) as engine, open_desk(engine) as desk:
-            config = uvicorn.Config(
-                create_app(engine, desk),
-                log_config=None,
-                access_log=False,
-                server_header=False,
-                ws="none",
-                timeout_graceful_shutdown=_GRACE_SECONDS,
-            )
-            server = uvicorn.Server(config)
-            with _stopped_by_signals(server):
-                print(f"Explorer and HTTP API: {_url(listener)}", file=sys.stderr, flush=True)
-                await server.serve([listener])
+            await serve_app(create_app(engine, desk), listener, "Explorer and HTTP API: {}")
 
 
-def _listen(settings: Settings) -> socket.socket:
+async def serve_app(app: ASGIApp, listener: socket.socket, announcement: str) -> None:
+    config = uvicorn.Config(
+        app,
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        ws="none",
+        timeout_graceful_shutdown=_GRACE_SECONDS,
+    )
+    server = uvicorn.Server(config)
+    with _stopped_by_signals(server):
+        print(announcement.format(_url(listener)), file=sys.stderr, flush=True)
+        await server.serve([listener])
+
+
+def listen(settings: Settings) -> socket.socket:
+    check_binding(settings)
     host, port = settings.http_host, settings.http_port
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)

@@ -1,0 +1,142 @@
+"""A cluster, credentials and TLS, traces, and the broker that `kgstream up` starts."""
+
+import json
+import re
+import signal
+import subprocess
+import threading
+from contextlib import ExitStack, contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import httpx
+import psutil
+from nats.js.api import StreamConfig
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
+
+from tests.support.fleet import KGSTREAM, SERVICES, Client, Fleet, environment, kgstream
+from tests.support.scripted_model import Reply, capitalised_names
+from tests.support.servers import Server, free_port, installed, wait_until
+from tests.support.stories import story
+
+NOTE = "Mira Oss founded Kelp Ltd. Mira Oss lives in Bergen."
+
+
+def nats_server(folder, config):
+    port = free_port()
+    folder.mkdir()
+    (folder / "nats.conf").write_text(f'listen: "127.0.0.1:{port}"\njetstream {{ store_dir: "{folder}" }}\n{config}')
+    return Server([installed("nats.sh"), "-c", folder / "nats.conf"], folder, port)
+
+
+def test_a_cluster_that_loses_a_node_loses_no_document(tmp_path, model):
+    model.answer = lambda call: Reply([capitalised_names(call)], delay=0.3)
+    ports = [free_port() for _ in range(3)]
+    routes = json.dumps([f"nats://127.0.0.1:{port}" for port in ports])
+    with ExitStack() as stack:
+        nodes = {}
+        for port in ports:
+            config = f'server_name: n{port}\ncluster {{ name: c, listen: "127.0.0.1:{port}", routes: {routes} }}'
+            nodes[f"n{port}"] = stack.enter_context(nats_server(tmp_path / f"n{port}", config))
+        url = ",".join(f"nats://127.0.0.1:{node.port}" for node in nodes.values())
+        settings = {"nats_url": url, "nats_replicas": 3, "ack_wait": 5, **model.settings}
+        wait_until(lambda: "backlog" in kgstream("status", settings=settings, status=None).stdout, what="a leader")
+        stack.enter_context(Fleet(tmp_path / "fleet", settings))
+        client = stack.enter_context(Client(url))
+        sequences = [client.publish(f"d{number}", story(3000, seed=number)) for number in range(4)]
+        wait_until(lambda: len(model.calls) > 6)
+        work = client.run(client.js.stream_info("KG_WORK"))
+        assert work.config.num_replicas == 3
+
+        nodes[work.cluster.leader].kill()
+
+        assert [client.outcome(sequence, timeout=180)["status"] for sequence in sequences] == ["done"] * 4
+
+
+def test_credentials_and_tls_are_settings(tmp_path, model):
+    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
+    make = "openssl req -x509 -newkey rsa:2048 -nodes -days 1 -subj /CN=local -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run([*make.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    config = f"""
+        authorization {{ user: kg, password: hunter2 }}
+        tls {{ cert_file: "{certificate}", key_file: "{key}" }}
+    """
+    with nats_server(tmp_path / "nats", config) as server:
+        address = {"nats_url": f"tls://127.0.0.1:{server.port}", "nats_user": "kg"}
+        settings = address | {"nats_password": "hunter2", "nats_tls_ca": certificate}
+        untrusted = kgstream("status", settings=address | {"nats_password": "hunter2"}, status=1)
+        assert "KGSTREAM_NATS_TLS_CA" in untrusted.stderr
+        denied = kgstream("status", settings=settings | {"nats_password": "hunter3"}, status=1)
+        assert "KGSTREAM_NATS_PASSWORD" in denied.stderr and "hunter3" not in denied.stderr
+
+        with Fleet(tmp_path / "fleet", settings | model.settings) as fleet:
+            assert "2 relations" in fleet.command("submit", "-", "--wait", input=NOTE).stdout
+
+
+def test_streams_of_a_newer_format_are_refused(nats):
+    with Client(nats.url) as client:
+        newer = StreamConfig(name="KG_INGEST", subjects=["kg.ingest"], description="kgstream format 2, epoch 1")
+        client.run(client.js.add_stream(newer))
+    assert "Upgrade" in kgstream("run", "splitter", settings={"nats_url": nats.url}, status=1).stderr
+
+
+def test_a_run_is_one_trace_across_the_stages(tmp_path, nats, model):
+    spans = []
+
+    class Collector(BaseHTTPRequestHandler):
+        def do_POST(self):
+            request = ExportTraceServiceRequest.FromString(self.rfile.read(int(self.headers["content-length"])))
+            spans.extend(s for r in request.resource_spans for scope in r.scope_spans for s in scope.spans)
+            self.send_response(200)
+            self.send_header("content-length", "0")
+            self.end_headers()
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Collector) as collector:
+        threading.Thread(target=collector.serve_forever, daemon=True).start()
+        settings = {"nats_url": nats.url, "otlp_url": f"http://127.0.0.1:{collector.server_port}", **model.settings}
+        with Fleet(tmp_path / "fleet", settings) as fleet:
+            fleet.command("submit", "-", "--wait", input=NOTE)
+            wait_until(lambda: len(spans) == len(SERVICES))
+        collector.shutdown()
+
+    assert {span.name for span in spans} == set(SERVICES)
+    assert len({span.trace_id for span in spans}) == 1
+
+
+@contextmanager
+def up(settings, log):
+    with log.open("wb") as file:
+        command = [*KGSTREAM, "up", "--nats-port", str(free_port()), "--http-port", "0"]
+        process = subprocess.Popen(command, env=environment(settings), stderr=file)
+    children = []
+    try:
+        wait_until(lambda: process.poll() or all(x in log.read_text() for x in ("is up", "Explorer")), timeout=180)
+        assert process.poll() is None, log.read_text()
+        children = psutil.Process(process.pid).children()
+        yield children
+    finally:
+        process.send_signal(signal.SIGTERM)
+        assert process.wait(timeout=60) == 0
+    assert not any(child.is_running() for child in children)
+
+
+def test_up_serves_the_other_commands_and_shares_their_answers(tmp_path, model):
+    installed("nats.sh")
+    settings, log = {"data_dir": tmp_path / "data", **model.settings}, tmp_path / "up.log"
+    (tmp_path / "a.txt").write_text(NOTE)
+    (tmp_path / "b.txt").write_text("Asta Vinje lives in Vardø.")
+    assert "kgstream up" in kgstream("submit", "a.txt", settings=settings, status=1).stderr
+    kgstream("extract", "a.txt", settings=settings)
+
+    with up(settings, log) as children:
+        assert "already running" in kgstream("up", settings=settings, status=1).stderr
+        next(child for child in children if "pass2" in child.cmdline()).kill()
+        kgstream("submit", "a.txt", "b.txt", "--wait", settings=settings, timeout=120)
+        assert "Vardø" in kgstream("search", "vardo", settings=settings).stdout
+        gateway = re.search(r"Explorer.*(http://\S+)", log.read_text())[1]
+        assert "b.txt" in httpx.get(f"{gateway}/api/documents", trust_env=False).text
+
+    kgstream("extract", "b.txt", settings=settings)
+    assert len(model.calls) == 4
+    kgstream("purge", "b.txt", settings=settings)
+    kept = [path for path in (tmp_path / "data").rglob("*") if path.is_file() and b"Vinje" in path.read_bytes()]
+    assert kept == []

@@ -1,0 +1,197 @@
+"""The services while their workers, their broker, their database and their model fail."""
+
+import json
+import signal
+import sys
+import threading
+from collections import Counter
+
+import pytest
+
+from tests.support import chaos
+from tests.support.fleet import SERVICES, Client, Fleet, kgstream
+from tests.support.scripted_model import Reply, capitalised_names
+from tests.support.servers import Neo4j, free_port, wait_until
+from tests.support.stories import story
+
+NOTE = "Mira Oss founded Kelp Ltd. Mira Oss lives in Bergen."
+
+# A filter whose process dies on one group, as it would for lack of memory.
+FRAGILE_FILTER = """
+import os
+from kgcore import pipeline
+from kgstream.cli import main
+
+def filter_or_die(manifest, findings, original=pipeline.filter_group):
+    if any("Vardø" in sentence.line for sentence in findings.group.sentences):
+        os._exit(9)
+    return original(manifest, findings)
+
+pipeline.filter_group = filter_or_die
+main()
+"""
+
+
+@pytest.fixture
+def client(nats):
+    with Client(nats.url) as client:
+        yield client
+
+
+@pytest.fixture
+def fleet_with(tmp_path, nats, model):
+    def build(services=SERVICES, **settings):
+        return Fleet(tmp_path / "fleet", {"nats_url": nats.url, **model.settings, **settings}, services)
+
+    return build
+
+
+def test_a_call_that_lasts_three_ack_deadlines_is_made_once(fleet_with, client, model):
+    model.answer = lambda call: Reply([capitalised_names(call)], delay=0 if call.entities else 7)
+    with fleet_with(ack_wait=2) as fleet:
+        fleet.start("pass1")
+        assert client.outcome(client.publish("a", NOTE))["status"] == "done"
+    assert len(model.calls) == 2
+
+
+def test_work_waits_out_a_dead_endpoint_and_an_exhausted_quota(fleet_with, client, model):
+    with fleet_with(llm_attempts=1, llm_api_key="sk-very-secret") as fleet:
+        pass1 = fleet.running("pass1")[0]
+        model.stop()
+        sequence = client.publish("a", NOTE)
+        waiting = wait_until(lambda: pass1.get("/readyz").json()["waiting"])
+        assert "KGSTREAM_LLM_URL" in waiting["message"]
+        assert (pass1.get("/readyz").status_code, pass1.get("/healthz").status_code) == (503, 200)
+        wait_until(lambda: any(event["waiting"] for event in client.events("progress")))
+        [stuck] = wait_until(lambda: json.loads(fleet.command("status", "--json", status=None).stdout)["stuck"])
+        assert (stuck["document"], stuck["why"]) == ("a", waiting)
+
+        error = {"type": "insufficient_quota", "message": "No credit left on sk-very-secret."}
+        model.answer = lambda call: Reply(status=429, json={"error": error})
+        model.start()
+        wait_until(lambda: "No credit left" in pass1.get("/readyz").text)
+
+        model.answer = capitalised_names
+        assert client.outcome(sequence)["status"] == "done"
+        assert pass1.get("/readyz").status_code == 200
+        assert "sk-very-secret" not in pass1.log.read_text() + json.dumps(client.events())
+
+
+@pytest.mark.parametrize(("how", "ack_wait"), [(signal.SIGTERM, 3600), (signal.SIGKILL, 3)])
+def test_another_replica_takes_over_the_job_and_its_lease(fleet_with, client, model, how, ack_wait):
+    model.answer = lambda call: Reply(["NONE"], hold=threading.Event())
+    with fleet_with(ack_wait=ack_wait) as fleet:
+        sequence = client.publish("a", NOTE)
+        wait_until(lambda: model.calls)
+        first, _ = fleet.running("pass1")[0], fleet.start("pass1")
+        model.answer = capitalised_names
+
+        status = first.end(how)
+
+        assert status == (0 if how == signal.SIGTERM else -how)
+        done = client.outcome(sequence)
+        assert (done["status"], done["relations"], done["usage"]["failed_calls"]) == ("done", 2, 0)
+
+
+def test_a_group_that_keeps_crashing_its_worker_is_given_up_and_can_be_retried(fleet_with, client, model):
+    with fleet_with([service for service in SERVICES if service != "filter"], ack_wait=1.5) as fleet:
+        sequence = client.publish("a", f"{story(1500)}\n\nAsta Vinje lives in Vardø.\n\n{story(1500, seed=1)}")
+
+        def ended():
+            if not fleet.running("filter"):
+                fleet.spawn("filter", command=[sys.executable, "-c", FRAGILE_FILTER])
+            return client.events("done", "failed")
+
+        wait_until(ended, timeout=180)
+        partial = client.outcome(sequence)
+        assert (partial["status"], partial["unread_groups"]) == ("partial", 1)
+        assert "crashed the filter" in partial["error"]["message"]
+
+        fleet.running("filter")[0].end()
+        fleet.start("filter")
+        fleet.command("retry", "a")
+
+
+def test_the_services_mend_a_broker_that_came_back_empty(fleet_with, client, nats, tmp_path):
+    with fleet_with() as fleet:
+        client.outcome(client.publish("a", "Mira Oss joined Kelp Ltd."))
+        nats.kill()
+        (nats.folder / "jetstream").rename(tmp_path / "lost")
+        nats.start()
+        (tmp_path / "a").write_text("Mira Oss joined Fjord AS.")
+
+        # The new stream counts from 1 again, yet its submission is the later one.
+        fleet.command("submit", "a", "--wait", timeout=120)
+
+        assert {entity["name"] for entity in fleet.export()["entities"]} == {"Mira Oss", "Fjord AS"}
+
+
+def test_documents_wait_for_neo4j_to_come_back(fleet_with, client, tmp_path):
+    with Neo4j(tmp_path / "neo4j") as database, fleet_with(**database.settings) as fleet:
+        client.outcome(client.publish("a", NOTE))
+        database.kill()
+        sequence = client.publish("b", "Jon Tangen joined Kelp Ltd.")
+        waiting = wait_until(lambda: fleet.running("finalizer")[0].get("/readyz").json()["waiting"], timeout=120)
+        assert "KGSTREAM_NEO4J_URL" in waiting["message"]
+        assert len(client.events("done", "failed")) == 1
+
+        database.start()
+
+        assert client.outcome(sequence)["status"] == "done"
+        assert len(fleet.export()["relations"]) == 3
+
+
+def test_a_full_broker_refuses_new_documents_and_keeps_the_accepted(fleet_with, client):
+    text = f"{NOTE}{' ' * 300_000}"
+    with fleet_with(SERVICES[1:], nats_queue_mb=1) as fleet:
+        replies = [client.request("kg.ingest", {"id": f"d{number}", "text": text}) for number in range(5)]
+        assert ["error" in reply for reply in replies] == [False] * 3 + [True] * 2
+        refused = fleet.command("submit", "-", input=f"{NOTE}{' ' * 200_000}", status=1)
+        assert "KGSTREAM_NATS_QUEUE_MB" in refused.stderr
+
+        fleet.start("splitter")
+
+        assert [client.outcome(reply["seq"])["status"] for reply in replies[:3]] == ["done"] * 3
+
+
+def test_no_run_starts_while_saved_answers_are_over_their_limit(fleet_with, client):
+    with fleet_with(nats_state_mb=1) as fleet:
+        for number in range(3):
+            client.run(client.js.publish(f"$KV.kg_answers.filler.{number}", bytes(500_000)))
+        sequence = client.publish("a", NOTE)
+        wait_until(lambda: "KGSTREAM_NATS_STATE_MB" in fleet.running("splitter")[0].get("/readyz").text)
+
+        client.run(client.js.purge_stream("KV_kg_answers"))
+
+        assert client.outcome(sequence)["status"] == "done"
+
+
+def test_a_changed_embedder_is_refused_before_any_call(fleet_with, client, model, tmp_path):
+    fleet = fleet_with(embed_model="another")
+    kgstream("extract", "-", input=NOTE, settings=fleet.settings | {"embed_model": "trigrams"})
+    model.calls.clear()
+    with fleet:
+        message = client.outcome(client.publish("b", "Jon Tangen joined Kelp Ltd."))["error"]["message"]
+        assert "trigrams" in message and "another" in message and not model.calls
+
+        fleet.command("reindex")
+        fleet.command("retry", "b")
+
+
+@pytest.mark.parametrize("command", [["run", "pass1"], ["submit", "-"], ["status"], ["up"]])
+def test_an_unreachable_broker_is_an_error_that_names_the_setting(tmp_path, command):
+    settings = {"data_dir": tmp_path, "nats_url": f"nats://user:hunter2@127.0.0.1:{free_port()}"}
+    stderr = kgstream(*command, settings=settings, input=NOTE, status=1).stderr
+    assert "KGSTREAM_NATS_URL" in stderr and "hunter2" not in stderr
+
+
+def test_chaos_leaves_no_trace_in_the_graph(tmp_path):
+    documents = {f"d{number}": story(2000, seed=number) for number in range(7)}
+    calm = chaos.run(tmp_path / "calm", documents)
+
+    wild = chaos.run(tmp_path / "wild", documents, kills=1, failure_rate=0.2, delay=0.2, seed=5, ack_wait=3)
+
+    assert wild.statuses == Counter(done=7)
+    assert wild.graph == calm.graph and calm.graph["relations"]
+    assert wild.failed_calls and wild.kills_during_work >= 5
+    assert (wild.requests, wild.paid_twice_needlessly) == (calm.requests, 0)

@@ -1,0 +1,102 @@
+"""The Python API and the in-process runner behind it."""
+
+import asyncio
+import random
+import statistics
+import threading
+
+import pytest
+
+from kgcore.engine import Engine
+from kgcore.model.run import Submission
+from kgstream import AsyncKnowledgeGraph, KgError, KnowledgeGraph, Options
+from kgstream.desk.base import outcome_of
+from kgstream.desk.opening import open_desk
+from tests.support.fleet import graph_of
+from tests.support.scripted_model import Reply, capitalised_names
+from tests.support.servers import wait_until
+from tests.support.stories import story
+
+NOTE = "Mira Oss founded Kelp Ltd. Mira Oss lives in Bergen."
+
+
+@pytest.fixture
+def config(tmp_path, model):
+    return {"data_dir": tmp_path / "data", **model.settings}
+
+
+@pytest.fixture
+def graph(config):
+    with KnowledgeGraph(**config) as graph:
+        yield graph
+
+
+def names(graph):
+    return {entity["name"] for entity in graph.to_dict()["entities"]}
+
+
+def test_the_blocking_api_extracts_reads_and_removes(graph):
+    assert graph.extract(NOTE, id="a").status == "done"
+    assert graph.search("kelp")[0].entity.name == "Kelp Ltd"
+    assert {relation.type for relation in graph.show("Mira Oss").around.relations} == {"founded", "lives_in"}
+    assert [entity.name for entity in graph.paths("Kelp Ltd", "Bergen")[0].entities][1] == "Mira Oss"
+    graph.remove("a")
+    assert not names(graph)
+    with pytest.raises(KgError, match="'a'"):
+        graph.restore("aa")
+
+
+async def test_the_same_text_twice_at_once_is_paid_once(config, model):
+    async with AsyncKnowledgeGraph(**config) as graph:
+        await asyncio.gather(graph.extract(NOTE, id="a"), graph.extract(NOTE, id="a"))
+        assert [document.status for document in await graph.documents()] == ["done"]
+    assert len(model.calls) == 2
+
+
+def test_a_failed_new_version_leaves_the_old_facts(graph, model):
+    graph.extract(NOTE, id="a")
+    model.answer = lambda call: "I would rather talk about the weather."
+    assert graph.extract("Mira Oss joined Fjord AS.", id="a").status == "failed"
+    assert names(graph) == {"Mira Oss", "Kelp Ltd", "Bergen"}
+    assert "weather" in str(graph.report("a").notes) + str(graph.report("a").unread)
+
+
+def test_another_model_domain_or_preset_pays_only_for_requests_that_differ(graph, config, model):
+    graph.extract(NOTE, id="a")
+    assert graph.extract(NOTE, id="a").usage.calls == 0
+    assert graph.extract(NOTE, id="a", options=Options(filtering="lenient")).usage.calls == 0
+    assert graph.extract(NOTE, id="a", options=Options(domain="news")).usage.calls == 2
+    with KnowledgeGraph(**config | {"llm_model": "another"}) as other:
+        assert other.extract(NOTE, id="a").usage.calls == 2
+
+
+def test_a_sentence_inserted_into_a_long_text_costs_few_calls(graph):
+    paragraphs = story(30_000).split("\n\n")
+    graph.extract("\n\n".join(paragraphs), id="book")
+    calls = []
+    for place in random.Random(0).sample(range(len(paragraphs)), 5):
+        edited = "\n\n".join([*paragraphs[:place], "Asta Vinje lives in Vardø.", *paragraphs[place:]])
+        calls.append(graph.extract(edited, id="book").usage.calls)
+    assert min(calls) >= 2 and statistics.median(calls) <= 6
+
+
+def test_a_budget_stops_as_partial_and_retries_reach_the_same_graph(graph, config, tmp_path, model):
+    outcome = graph.extract(text := story(5000), id="a", options=Options(token_budget=12_000))
+    assert (outcome.status, outcome.error.code) == ("partial", "token_budget")
+    assert any(graph.retry("a").status == "done" for _ in range(10))
+    assert len({call.prompt for call in model.calls}) == len(model.calls)
+    with KnowledgeGraph(**config | {"data_dir": tmp_path / "other"}) as fresh:
+        fresh.extract(text, id="a")
+        assert graph_of(graph.to_dict()) == graph_of(fresh.to_dict())
+
+
+async def test_a_document_that_a_shutdown_interrupted_is_taken_up_again(settings, model):
+    model.answer = lambda call: Reply(["NONE"], hold=threading.Event())
+    async with Engine(settings) as engine, open_desk(engine) as desk:
+        run = await desk.submit(Submission(id="a", text=NOTE))
+        await asyncio.to_thread(wait_until, lambda: model.calls)
+
+    model.answer = capitalised_names
+    async with Engine(settings) as engine, open_desk(engine) as desk:
+        outcome = await outcome_of(desk, "default", run)
+    assert (outcome.status, outcome.relations) == ("done", 2)
