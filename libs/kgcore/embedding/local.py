@@ -1,5 +1,6 @@
 """MiniLM on this computer, through fastembed."""
 
+import logging
 import shutil
 import sys
 import threading
@@ -70,10 +71,9 @@ def model_folder(settings: Settings) -> Path:
 def _download(folder: Path) -> None:
     """The folder appears whole or not at all."""
     from huggingface_hub import hf_hub_download
-    from huggingface_hub.utils.logging import set_verbosity_error
     from huggingface_hub.utils.tqdm import disable_progress_bars
 
-    set_verbosity_error()
+    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
     partial = Path(f"{folder}.partial")
     try:
         for name in FILES:

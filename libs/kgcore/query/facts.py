@@ -38,22 +38,30 @@ def retrieve(workspace: Workspace, index: VectorIndex, question: str, limit: int
     wanted = terms(question)
     near = [entity.id for entity, cosine in index.nearest(workspace, question, RESEMBLING) if cosine >= LEAST_COSINE]
     with workspace.snapshot():
-        facts = _candidates(workspace, question, near)
+        named = _named(workspace, question, wanted)
+        facts = _candidates(workspace, named + workspace.graph.entities_by_id(near), wanted)
     if not (ranked := _by_words(facts, wanted)[:RERANKED]):
         return []
     vectors = index.embedder.embed([question, *(_wording(fact)[:500] for fact, _ in ranked)])
+    cosines = (vectors[1:] @ vectors[0]).tolist()
+    # One stray word is no match: "the boiling point of mercury" is not about Sandy Point.
+    if not (
+        any(name <= wanted for entity in named for name in _name_terms(entity))
+        or any(2 * len(terms(_wording(fact)) & wanted) >= max(len(wanted), 1) for fact, _ in ranked)
+        or max(cosines) >= LEAST_FACT_COSINE
+    ):
+        return []
     scored = [
         (share + cosine, fact)
-        for (fact, share), cosine in zip(ranked, (vectors[1:] @ vectors[0]).tolist(), strict=True)
+        for (fact, share), cosine in zip(ranked, cosines, strict=True)
         if share or cosine >= LEAST_FACT_COSINE
     ]
     best = _without_repeats([fact for _, fact in sorted(scored, key=lambda pair: -pair[0])], wanted, limit)
     return [msgspec.structs.replace(fact, number=number) for number, fact in enumerate(best, 1)]
 
 
-def _candidates(workspace: Workspace, question: str, near: list[str]) -> list[Citation]:
-    wanted = terms(question)
-    seeds = {entity.id: entity for entity in _named(workspace, question, wanted) + workspace.graph.entities_by_id(near)}
+def _candidates(workspace: Workspace, entities: list[Entity], wanted: frozenset[str]) -> list[Citation]:
+    seeds = {entity.id: entity for entity in entities}
     facts = _around(workspace, seeds.values(), wanted)
     # "Where does the founder of Kelp live?" is answered one step beyond Kelp.
     onward = dict.fromkeys(id for fact, _ in _by_words(facts, wanted) for id in fact.entities if id not in seeds)
@@ -67,10 +75,13 @@ def _named(workspace: Workspace, question: str, wanted: frozenset[str]) -> list[
     found = {entity.id: entity for phrase in phrases for entity in workspace.graph.find(phrase, limit=5)}
 
     def fit(entity: Entity) -> float:
-        names = [terms(name) for name in (entity.name, *entity.aliases)]
-        return max((len(name & wanted) ** 2 / len(name) for name in names if name), default=0)
+        return max((len(name & wanted) ** 2 / len(name) for name in _name_terms(entity)), default=0)
 
     return sorted(filter(fit, found.values()), key=fit, reverse=True)[:NAMED]
+
+
+def _name_terms(entity: Entity) -> list[frozenset[str]]:
+    return [found for name in (entity.name, *entity.aliases) if (found := terms(name))]
 
 
 def _around(workspace: Workspace, entities: Iterable[Entity], wanted: frozenset[str]) -> list[Citation]:

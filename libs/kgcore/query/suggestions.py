@@ -7,11 +7,12 @@ common, the less their vectors need to.
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from itertools import combinations, islice
+from itertools import combinations
 
 import msgspec
 import numpy as np
 
+from kgcore.domains.families import PERSON, PLACE
 from kgcore.embedding.model import Vector
 from kgcore.model.graph import Entity
 from kgcore.query.index import VectorIndex, text_of
@@ -25,8 +26,8 @@ NEAREST = 10
 # A word in more names than this tells nothing.
 MOST_SHARING = 30
 # The least cosine, by how the names are related. One name is nested in another that has all its words.
-AGREEING, UNRELATED = 0.1, 0.88
-NESTED, NESTED_BY_FAMILY = 0.7, {"PERSON": AGREEING, "PLACE": UNRELATED}
+AGREEING, UNRELATED = 0.0, 0.88
+NESTED, NESTED_BY_FAMILY = 0.7, {PERSON: 0.1, PLACE: UNRELATED}
 
 
 class Suggestion(msgspec.Struct, frozen=True):
@@ -40,7 +41,10 @@ class Suggestion(msgspec.Struct, frozen=True):
 def suggest_merges(
     workspace: Workspace, index: VectorIndex, *, entity: str | None = None, limit: int = 20
 ) -> list[Suggestion]:
-    """Closest first: for one entity among all others, or else among the `MOST_COMPARED` best-connected entities."""
+    """For one entity among all others, or else among the `MOST_COMPARED` best-connected entities.
+
+    Pairs whose names agree come first, then the closest.
+    """
     chosen = workspace.graph.resolve(entity) if entity else None
     compared = _alike(workspace, index, chosen) if chosen else workspace.graph.entities(limit=MOST_COMPARED).items
     entities = {each.id: each for each in compared}
@@ -51,13 +55,14 @@ def suggest_merges(
     else:
         pairs = {*_near_vectors(vectors), *_sharing_a_key({id: entities[id] for id in vectors})}
     dismissed = workspace.edits.dismissed()
-    ranked = sorted((-float(vectors[a] @ vectors[b]), a, b) for a, b in pairs if frozenset((a, b)) not in dismissed)
-    found = (
-        _suggestion(entities[a], entities[b], -distance)
-        for distance, a, b in ranked
-        if -distance >= _least_cosine(entities[a], entities[b])
-    )
-    return list(islice(found, max(limit, 0)))
+    found = [
+        _suggestion(entities[a], entities[b], cosine)
+        for a, b in sorted(pairs)
+        if frozenset((a, b)) not in dismissed
+        and (cosine := float(vectors[a] @ vectors[b])) >= _least_cosine(entities[a], entities[b])
+    ]
+    found.sort(key=lambda pair: (not agreeing(pair.first.name, pair.second.name), -pair.score))
+    return found[: max(limit, 0)]
 
 
 def _suggestion(a: Entity, b: Entity, cosine: float) -> Suggestion:
@@ -70,11 +75,13 @@ def _least_cosine(a: Entity, b: Entity) -> float:
         return np.inf
     if agreeing(a.name, b.name):
         return AGREEING
+    # Things that one sentence names side by side are rarely one, yet may share it as their description.
+    if set(a.evidence) & set(b.evidence):
+        return np.inf
     mine, theirs = _telling_words(a.name), _telling_words(b.name)
     if mine and theirs and (mine <= theirs or theirs <= mine):
         return NESTED_BY_FAMILY.get(a.family, NESTED)
-    # Things that one sentence names side by side may share it as their description, and so most of their vector.
-    return np.inf if set(a.evidence) & set(b.evidence) else UNRELATED
+    return np.inf if a.description and a.description == b.description else UNRELATED
 
 
 def _alike(workspace: Workspace, index: VectorIndex, entity: Entity) -> list[Entity]:

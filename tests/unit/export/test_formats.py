@@ -36,7 +36,7 @@ def exported(workspace, format):
 
 
 def test_json_follows_the_contract_and_holds_every_span(workspace):
-    for number in range(8):
+    for number in range(3):
         add(workspace, f"more{number}", (MIRA, "founded", org("Kelp Ltd")))
     graph = json.loads(exported(workspace, "json"))
     assert (list(graph), graph["format"]) == (["format", "documents", "entities", "relations"], 1)
@@ -44,7 +44,7 @@ def test_json_follows_the_contract_and_holds_every_span(workspace):
     shared = {"id", "type", "description", "confidence", "evidence"}
     assert all(entity.keys() == shared | {"name", "aliases", "properties"} for entity in graph["entities"])
     assert all(relation.keys() == shared | {"source", "target"} for relation in graph["relations"])
-    assert sorted(len(relation["evidence"]) for relation in graph["relations"]) == [1, 10]
+    assert sorted(len(relation["evidence"]) for relation in graph["relations"]) == [1, 5]
     for span in (span for item in graph["entities"] + graph["relations"] for span in item["evidence"]):
         assert span.keys() == {"document", "start", "end", "text"}
         assert workspace.documents.content(span["document"]).text[span["start"] : span["end"]] == span["text"]

@@ -23,7 +23,7 @@ async def client(settings):
 @pytest.fixture
 def graph(workspace):
     add(workspace, "a", (KELP, "supplies", org("Fjord AS")), ("Mira Oss", "founded", KELP))
-    add(workspace, "b", ("Mira Oss", "lives_in", place("Bergen")), ("Jon Berg", "lives_in", place("Oslo")))
+    add(workspace, "b", ("Mira Oss", "lives_in", place("Bergen")), ("Jon Berg", "lives_in", place("Sandy Point")))
 
 
 def citing(words, answer):

@@ -42,11 +42,20 @@ def test_similar_but_distinct_things_are_not_suggested(workspace, index, first, 
     assert suggested(workspace, index) == []
 
 
-def test_people_who_share_a_sentence_as_their_description_are_not_suggested(workspace, index):
-    sentence = "In the spring of that year the two partners opened a seaweed farm on the coast north of Bergen. " * 2
-    add(workspace, "a", (person("Mira Oss", description=sentence), "met", person("Mina Oss", description=sentence)))
-    assert index.nearest(workspace, f"Mira Oss (Person): {sentence}", 2)[1][1] > suggestions.UNRELATED
+def test_things_that_one_sentence_names_side_by_side_are_not_suggested(workspace, index):
+    line, terminal = (org(name, description="Runs ferries.") for name in ("Fjord Shipping", "Fjord Shipping Terminal"))
+    add(workspace, "a", line, terminal)
+    assert suggested(workspace, index)
+    add(workspace, "a", (line, "owns", terminal))
     assert suggested(workspace, index) == []
+
+
+def test_names_that_agree_come_before_closer_vectors(workspace, index):
+    add(workspace, "a", place("United Kingdom", description="Left the EU."), "Anna Maria Lind")
+    add(workspace, "b", place("UK", description="Where the song reached number one."), "Anna Lind")
+    first, second = suggest_merges(workspace, index)
+    assert (first.second.name, second.second.name) == ("UK", "Anna Lind")
+    assert first.score < second.score
 
 
 def test_a_large_graph_is_compared_in_part_but_one_entity_with_all(workspace, index, monkeypatch):
