@@ -16,7 +16,7 @@ help:
 	@echo "make constraints  bring constraints.txt in step with pyproject.toml"
 
 demo: install
-	$(BIN)/kgstream extract examples/dean-rusk.txt
+	$(BIN)/kgstream extract examples/christian-herter.txt
 
 install: $(VENV)/installed
 
