@@ -14,10 +14,10 @@ from itertools import count
 from pathlib import Path
 
 import httpx
-from kgcore.filtering.entities import filter_entities
-from kgcore.filtering.relations import filter_relations
 
 from kgcore.extraction.lines.strategy import LinesStrategy
+from kgcore.filtering.entities import filter_entities
+from kgcore.filtering.relations import filter_relations
 from kgcore.llm.chat import Message, Meter
 from kgcore.llm.client import ChatClient
 from kgcore.reading.groups import form_groups

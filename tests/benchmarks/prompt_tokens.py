@@ -15,10 +15,10 @@ from itertools import islice, pairwise
 from pathlib import Path
 
 from huggingface_hub import hf_hub_download
-from kgcore.filtering.entities import filter_entities
 from tokenizers import Tokenizer
 
 from kgcore.extraction.lines.strategy import LinesStrategy
+from kgcore.filtering.entities import filter_entities
 from kgcore.llm.client import ChatClient
 from kgcore.llm.sqlite_answers import SqliteAnswers
 from kgcore.reading.groups import form_groups

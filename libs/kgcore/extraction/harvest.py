@@ -59,9 +59,10 @@ class Harvest:
         """This and the next two return False if nothing changed."""
         key = entity_key(entity)
         if known := self.entities.get(key):
+            names = dict.fromkeys((*known.aliases, entity.name, *entity.aliases))
             entity = replace(
                 known,
-                aliases=tuple(dict.fromkeys(known.aliases + entity.aliases)),
+                aliases=tuple(name for name in names if name != known.name),
                 sentences=_union(known.sentences, entity.sentences),
                 description=known.description or entity.description,
                 confidence=max(known.confidence, entity.confidence),

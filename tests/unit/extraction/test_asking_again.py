@@ -215,6 +215,12 @@ async def test_properties_of_a_follow_up_count_from_its_own_first_line():
     assert [entity.properties for entity in findings.entities] == [{}, {}, {"weather": "wet; cold"}]
 
 
+async def test_an_entity_listed_twice_keeps_both_spellings_and_both_sentences():
+    trial = Trial(lambda call: "E|Tromsö|Location||0.9|S1|x\nE|Tromso|Location||0.9|S2|x")
+    (entity,) = (await trial.entities()).entities
+    assert (entity.name, entity.aliases, entity.sentences) == ("Tromsö", ("Tromso",), (0, 1))
+
+
 async def test_notes_are_bounded_and_still_account_for_every_line():
     chatter = "".join(f"Remark {number} {'x' * 400}\n" for number in range(150))
     notes = (await Trial(lambda call: f"{chatter}NONE").entities()).notes
