@@ -28,7 +28,7 @@ INVENTED = "Zorblax"
 
 
 def read_half(path, half):
-    """Rules were tuned on the even lines, so the odd ones are the ones to report."""
+    """The even and the odd lines, so that a rule can be tuned on one half and checked on the other."""
     documents = [json.loads(line) for line in Path(path).read_text(encoding="utf-8").split("\n") if line]
     return {"even": documents[0::2], "odd": documents[1::2], "all": documents}[half]
 
@@ -117,6 +117,7 @@ def tally(document, facts):
     claims = {(claim.source, claim.type, claim.target) for claim in facts.claims}
     counts["entities"], counts["entities kept"] = len(document["entities"]), len(places)
     counts["merged"] = sum(sharing[place] > 1 for place in places.values())
+    counts["absorbed"] = len(places) - len(sharing)
     counts["relations"] = len(document["relations"])
     counts["relations kept"] = sum(
         (places.get(gold["source"]), gold["type"], places.get(gold["target"])) in claims
@@ -158,7 +159,8 @@ def main():
         print(
             f"citing {citing}: entities {counts['entities kept'] / counts['entities']:.1%} of {counts['entities']},"
             f" relations {counts['relations kept'] / counts['relations']:.1%} of {counts['relations']},"
-            f" wrongly merged {counts['merged'] / counts['entities']:.1%},"
+            f" merged into another {counts['absorbed'] / counts['entities']:.1%}"
+            f" ({counts['merged'] / counts['entities']:.1%} counting both sides),"
             f" invented {counts['invented']}, bad spans {counts['bad spans']}\n  dropped: {dict(reasons.most_common())}"
         )
 

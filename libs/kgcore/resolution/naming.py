@@ -13,7 +13,7 @@ from kgcore.resolution.merging import merge_mentions
 from kgcore.resolution.names import conflicting, descriptive, plain
 from kgcore.resolution.stated import Key, name_key
 from kgcore.resolution.vocabulary import ARTICLES, DETERMINERS, HEAD_NOUNS
-from kgcore.resolution.words import words
+from kgcore.resolution.words import unspaced, words
 
 
 class Naming:
@@ -45,10 +45,10 @@ class Naming:
         return replace(merged, aliases=tuple(aliases), stated_aliases=tuple(stated), local_names=local)
 
     def _fullness(self, mention: Mention) -> tuple[bool, int, bool, int]:
+        # Initials add nothing to a name's size, so that Jon Oss is preferred to J. Oss.
         proper = not descriptive(mention.name, self._titles)
-        size = len(
-            people.parse(mention.name, self._titles).core if mention.family == PERSON else name_key(mention.name)
-        )
+        parts = people.parse(mention.name, self._titles).core if mention.family == PERSON else name_key(mention.name)
+        size = sum(len(word) > 1 or unspaced(word) for word in parts)
         return proper, size, not mention.name.isupper() and not mention.name[0].islower(), len(mention.spans)
 
     def _fault(self, alias: str, entity: Mention) -> str | None:

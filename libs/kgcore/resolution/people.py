@@ -13,6 +13,8 @@ from kgcore.resolution.words import fold_word, split_words, unspaced, words, wri
 
 _POSSESSIVE = re.compile(r"['’]s\s+")
 _NOT_ONE_PERSON = vocabulary.word_set("and family brothers sisters")
+# King John and Saint John are not just any John.
+_REGNAL = vocabulary.word_set("king queen pope saint st")
 _BEFORE_SURNAMES = vocabulary.word_set("mr mrs ms miss dr")
 # A subject pronoun is a whole vote. A possessive may be someone else's, so it is half of one.
 _MALE_VOTES = {"he": 1.0, "himself": 1.0, "his": 0.5, "she": -1.0, "herself": -1.0, "her": -0.5}
@@ -80,12 +82,12 @@ def shortens(short: PersonalName, full: PersonalName) -> bool:
         return False
     if short.core == full.core:
         return short.titles <= full.titles or len(short.core) > 1
-    if short.gender and full.gender and short.titles.isdisjoint(full.titles):
+    if (short.gender and full.gender and short.titles.isdisjoint(full.titles)) or short.titles & _REGNAL - full.titles:
         return False
     if len(short.core) == 1:
         return len(short.core[0]) > 1 and short.core[0] in (full.core[0], full.core[-1])
     remaining = iter(full.core)
-    return len(short.core) < len(full.core) and all(
+    return len(short.core) <= len(full.core) and all(
         any(word in (other, other[0]) or (other == word[0] and 0 < at < len(short.core) - 1) for other in remaining)
         for at, word in enumerate(short.core)
     )

@@ -2,10 +2,12 @@
 
 from collections import defaultdict
 
+from kgcore.domains.families import type_key
 from kgcore.domains.model import ORGANIZATION, PERSON
 from kgcore.resolution import people
 from kgcore.resolution.clusters import Clusters
 from kgcore.resolution.names import conflicting, descriptive, without_legal_form
+from kgcore.resolution.nicknames import FORMAL_NAMES
 from kgcore.resolution.people import PersonalName
 from kgcore.resolution.words import words
 
@@ -52,7 +54,9 @@ class _People:
         self._genders: dict[int, str] = {}
         self._untitled: defaultdict[tuple[str, ...], list[int]] = defaultdict(list)
         self._married: defaultdict[tuple[str, ...], set[str]] = defaultdict(set)
+        self._given_names: defaultdict[str, set[str]] = defaultdict(set)
         for index, name in self.names.items():
+            self._given_names[name.core[-1]].update(name.core[:-1][:1])
             self._married[name.core] |= name.titles & {"mr", "mrs"}
             if not name.titles:
                 self._untitled[name.core].append(index)
@@ -72,11 +76,37 @@ class _People:
             if index not in ambiguous:
                 for word in set(name.core):
                     fuller.setdefault(word, []).append(index)
+        for index in sorted(self.names.keys() - ambiguous):
+            self._join_nickname(index, fuller)
         return ambiguous
 
-    def _fullness(self, index: int) -> tuple[int, int, int, int]:
+    def _join_nickname(self, index: int, by_word: dict[str, list[int]]) -> None:
+        """Only in fiction, whose authors avoid giving two characters one name. In life, Bob and Robert are two men."""
+        name, mentions = self.names[index], self.clusters.mentions
+        formal_names = FORMAL_NAMES.get(name.core[0], ())
+        if not formal_names or type_key(mentions[index].type) != "character":
+            return
+        found = {
+            self.clusters.root(other): other
+            for formal in formal_names
+            for other in by_word.get(formal, [])[:_MOST_CANDIDATES]
+            if self.names[other].core[0] == formal
+            and people.shortens(name._replace(core=(formal, *name.core[1:])), self.names[other])
+        }
+        fullest = all(len(self._parsed(member).core) <= len(name.core) for member in self.clusters.members(index))
+        if len(found) == 1 and fullest:
+            (other,) = found.values()
+            if not self._appear_together(index, other) and self.names[other].titles <= name.titles:
+                self.clusters.join(index, other, "nickname")
+
+    def _appear_together(self, index: int, other: int) -> bool:
+        return not set(self.clusters.mentions[index].spans).isdisjoint(self.clusters.mentions[other].spans)
+
+    def _fullness(self, index: int) -> tuple[int, ...]:
         name = self.names[index]
-        return len(name.core), len(name.origin), len(name.titles), len(self.clusters.mentions[index].name)
+        spelled_out = sum(len(word) > 1 for word in name.core)
+        length = len(self.clusters.mentions[index].name)
+        return len(name.core), spelled_out, len(name.origin), len(name.titles), length
 
     def _candidates(self, index: int, sharing: list[int]) -> list[int]:
         """One for each person that the name could mean."""
@@ -105,9 +135,11 @@ class _People:
         short, full = self.names[index], self.names[other]
         if not short.gender or short.core != full.core[-1:] or short.titles <= full.titles:
             return True
-        spans = (set(self.clusters.mentions[at].spans) for at in (index, other))
-        couple = self._married[short.core] == {"mr", "mrs"}
-        return self._gender(other) == short.gender and not couple and not set.intersection(*spans)
+        # Beside a couple, the full name may be their child's; among several full names, the Mrs. is likely the mother.
+        family = self._married[short.core] == {"mr", "mrs"} or (
+            "mrs" in short.titles and len(self._given_names[short.core[0]]) > 1
+        )
+        return self._gender(other) == short.gender and not family and not self._appear_together(index, other)
 
     def _parsed(self, index: int) -> PersonalName:
         return self.names.get(index, PersonalName(frozenset(), "", ()))

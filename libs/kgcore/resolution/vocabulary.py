@@ -49,6 +49,7 @@ MALE_TITLES = {
         "mr mister monsieur herr senor signor господин пан",
         "master",
         "sir",
+        "squire",
         "lord",
         "king emperor tsar czar kaiser царь",
         "prince князь",
@@ -79,7 +80,7 @@ NEUTRAL_TITLES = word_set(
     """dr doctor prof professor rev reverend pastor rabbi imam bishop archbishop cardinal pope monsignor saint st
     judge justice president senator sen governor gov mayor minister chancellor secretary ambassador citizen
     general gen colonel col major captain capt lieutenant lt sergeant sgt corporal admiral marshal commander
-    inspector detective officer constable nurse squire cousin doktor доктор профессор генерал"""
+    inspector detective officer constable nurse parson cousin doktor доктор профессор генерал"""
 )
 TITLES = NEUTRAL_TITLES.union(MALE_TITLES, FEMALE_TITLES)
 EPITHETS = word_set("old young little poor dear dearest late good")
