@@ -195,11 +195,12 @@ def test_reading_a_workspace_does_not_create_it(workspace, store):
         [],
     )
     workspace.backup.write(io.BytesIO())
+    workspace.vector_queue.applied([])
     assert workspace.name not in store.workspaces()
 
 
 def test_any_id_works_unchanged(workspace):
-    ids = ["a", "a/b", "a.b *>", "../x", "报告/一", "ﬁ", "𝒳" * 500, "'}) DETACH DELETE n //", "%_"]
+    ids = ["a", "a/b", "a.b *>", "../x", "报告/一", "ﬁ", "𝒳" * 1000, "'}) DETACH DELETE n //", "%_"]
     for id in ids:
         add(workspace, id, "Mira Oss")
     assert [document.id for document in workspace.documents.page().items] == sorted(ids)
@@ -226,6 +227,9 @@ def test_documents_are_paged_searched_and_suggested(workspace):
     assert listed(offset=10**30) == ([], 4)
     with pytest.raises(NotFound, match=r"Did you mean 'report\.pdf'"):
         workspace.documents.get("reprot.pdf")
+    for id in ("", "\ud800\0", "𝒳" * 20_000):
+        with pytest.raises(NotFound, match="no document"):
+            workspace.documents.get(id)
     with pytest.raises(NotFound, match="could not be read"):
         workspace.documents.submission("scan.pdf")
     with pytest.raises(Rejected, match="Use one of"):

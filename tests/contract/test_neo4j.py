@@ -1,5 +1,6 @@
 """What someone who queries, shares or configures the Neo4j database sees."""
 
+import logging.handlers
 import socket
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -131,7 +132,9 @@ def test_first_starts_do_not_race_on_the_schema(graph_settings, workspace_name, 
             cypher(f"DROP {' '.join(line.split()[1:3])} IF EXISTS")
 
 
-def test_a_wrong_setting_is_named_without_noise_or_secrets(neo4j_settings, tmp_path, caplog, capfd):
+def test_a_wrong_setting_is_named_without_noise_or_secrets(neo4j_settings, tmp_path, monkeypatch, capfd):
+    logged = logging.handlers.BufferingHandler(1000)
+    monkeypatch.setattr(logging.root, "handlers", [logged])
     with socket.create_server(("127.0.0.1", 0)) as silent:
         for wrong, setting in [
             ({"neo4j_url": f"bolt://127.0.0.1:{free_port()}"}, "URL"),
@@ -148,4 +151,4 @@ def test_a_wrong_setting_is_named_without_noise_or_secrets(neo4j_settings, tmp_p
                 with pytest.raises(Unavailable, match=f"KGSTREAM_NEO4J_{setting}") as refusal:
                     store.ping()
                 assert "hunter2" not in str(refusal.value)
-    assert (caplog.records, capfd.readouterr().err) == ([], "")
+    assert (logged.buffer, capfd.readouterr().err) == ([], "")

@@ -16,17 +16,17 @@ from kgcore.model.findings import Usage
 from kgcore.model.run import Order
 from kgcore.record.changing import changing
 from kgcore.record.documents import read_run
-from kgcore.record.dossier import Body, Dossier, keys_of, marks_key
+from kgcore.record.dossier import Body, Dossier, body_key, keys_of, marks_key
 from kgcore.record.history import Entry, History, Marks
 from kgcore.record.layout import DOCUMENT, EDIT, STATE, State, numbered
-from kgcore.record.session import Rows, Session, batches, decode, encode, under
-from kgcore.record.texts import text_key
+from kgcore.record.session import BATCH, Rows, Session, batches, decode, encode, under
+from kgcore.record.texts import block_keys, text_key
 from kgcore.resolution.identity_edits import StoredEdit
 
 FORMAT = 1
 
 _LONGEST_LINE = 2**30
-_BYTES_PER_COMMIT = 500_000
+_BATCH_BYTES = 500_000
 
 
 class _Header(msgspec.Struct):
@@ -95,7 +95,7 @@ class Backup:
             size = 0
             for raw, line in _read(spool):
                 # Each edit is derived alone, as it was when it was made.
-                if batch and (size > _BYTES_PER_COMMIT or isinstance(batch[0], _Edit) or isinstance(line, _End)):
+                if batch and (size > _BATCH_BYTES or isinstance(batch[0], _Edit) or isinstance(line, _End)):
                     self._store(batch)
                     batch, size = [], 0
                 if not isinstance(line, _End):
@@ -107,14 +107,31 @@ class Backup:
     def _lines(self) -> Iterator[_Edit | _Document]:
         for batch in batches(self._rows, EDIT):
             yield from (_Edit(decode(value, StoredEdit)) for _, value in batch)
-        for batch in batches(self._rows, DOCUMENT):
-            for _, value in batch:
-                history = decode(value, History)
-                id = history.document.id
-                with self._rows.reading() as session:
-                    runs = [_Run(entry, *read_run(session, entry)) for entry in history.entries]
-                    marks = session.get(marks_key(id), Marks) or Marks()
-                yield _Document(id, marks, history.breaks, runs)
+        group: list[History] = []
+        size = 0
+        for history in (decode(value, History) for batch in batches(self._rows, DOCUMENT) for _, value in batch):
+            group.append(history)
+            size += sum(entry.length for entry in history.entries)
+            if size > _BATCH_BYTES or len(group) == BATCH:
+                yield from self._documents(group)
+                group, size = [], 0
+        yield from self._documents(group)
+
+    def _documents(self, histories: Sequence[History]) -> list[_Document]:
+        ahead = [marks_key(history.document.id) for history in histories]
+        for entry in (entry for history in histories for entry in history.entries):
+            ahead += [body_key(entry.outcome.document, entry.outcome.run), *block_keys(entry.text, entry.length)]
+        with self._rows.reading() as session:
+            session.fetch(ahead)
+            return [
+                _Document(
+                    history.document.id,
+                    session.get(marks_key(history.document.id), Marks) or Marks(),
+                    history.breaks,
+                    [_Run(entry, *read_run(session, entry)) for entry in history.entries],
+                )
+                for history in histories
+            ]
 
     def _store(self, lines: Sequence[_Edit | _Document]) -> None:
         ahead = [key for line in lines if isinstance(line, _Document) for key in keys_of(line.id)]

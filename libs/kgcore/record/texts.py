@@ -39,8 +39,12 @@ def delete_text(session: Session, key: str) -> None:
 
 
 def read_text(session: Session, key: str, length: int) -> str:
-    blocks = session.load({number: _key(key, number) for number in range(length // _BLOCK + 1)}, Block)
+    blocks = session.load(dict(enumerate(block_keys(key, length))), Block)
     return "".join(block.text for block in blocks.values())
+
+
+def block_keys(key: str, length: int) -> list[str]:
+    return [_key(key, number) for number in range(length // _BLOCK + 1)]
 
 
 def quote(session: Session, citations: Iterable[Citation]) -> dict[Citation, Evidence]:

@@ -10,6 +10,7 @@
 
 from collections.abc import Iterator, Mapping
 from hashlib import blake2b
+from itertools import chain
 
 import msgspec
 
@@ -139,20 +140,20 @@ def find_roots(names: set[Name], states: States) -> dict[Name, Name | None]:
 
 
 def _follow_owners(name: Name, states: States, roots: dict[Name, Name]) -> None:
-    chain: dict[Name, Name] = {}
+    path: dict[Name, Name] = {}
     while name not in roots:
-        if name in chain:
+        if name in path:
             # Names that state each other: the longest leads.
-            ring = list(chain)[list(chain).index(name) :]
+            ring = list(path)[list(path).index(name) :]
             leader = max(ring, key=_length)
             roots[leader] = leader
-            name, chain = next(iter(chain)), {}
+            name, path = next(iter(path)), {}
         elif owner := _owner(name, states):
-            chain[name] = owner
+            path[name] = owner
             name = owner
         else:
             roots[name] = name
-    for alias, owner in reversed(chain.items()):
+    for alias, owner in reversed(path.items()):
         root = roots[owner]
         # Roman numerals are known by their capitals, which folding took away.
         vetoed = root != owner and conflicting(spelling_in(alias).upper(), spelling_in(root).upper())
@@ -164,9 +165,9 @@ def _owner(alias: Name, states: States) -> Name | None:
     if len(stated_by) != 1:
         return None
     (owner,) = stated_by
-    short = min(alias, owner, key=_length)
-    longer = {name for name in (*states[short].states, *states[short].stated_by) if _length(name) > _length(short)}
-    return owner if len(longer) == 1 else None
+    short, long = sorted((alias, owner), key=_length)
+    paired = chain(states[short].states, states[short].stated_by)
+    return None if any(name != long and _length(name) > _length(short) for name in paired) else owner
 
 
 def _deleted(state: NameState, root: NameState) -> bool:

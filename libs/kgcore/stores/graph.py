@@ -76,7 +76,7 @@ class Writer(Reader, Protocol):
 
 
 class GraphStore(Protocol):
-    """Thread-safe, and connected on first use. Every failure to reach it is `Unavailable`."""
+    """Thread-safe, and connected on first use. A failure to reach it is `Unavailable`."""
 
     def reading(self, workspace: str) -> AbstractContextManager[Reader]:
         """All reads see the same whole commits. The thread must not write to the workspace meanwhile."""

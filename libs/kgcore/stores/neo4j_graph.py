@@ -51,6 +51,7 @@ class _Transaction:
         self._transaction, self._workspace, self._exists = transaction, workspace, exists
         self._prefix = _prefix(workspace)
         self._cut = len(self._prefix)
+        self.applied = False
 
     def get(self, keys: Sequence[str]) -> dict[str, bytes]:
         records = run_batches(self._transaction, _GET, [self._prefix + key for key in keys if self._exists])
@@ -74,6 +75,7 @@ class _Transaction:
 
     def apply(self, difference: Difference) -> None:
         prefix, rows = self._prefix, difference.rows
+        self.applied = True
         run_batches(self._transaction, _DELETE, [prefix + key for key, row in rows.items() if row is None])
         written = [
             [prefix + key, row.value.decode(), *(entry and prefix + entry for entry in (row.a, row.b, row.c))]
@@ -92,10 +94,10 @@ class Neo4jGraph:
         self._server = Server(settings)
 
     def reading(self, workspace: str) -> AbstractContextManager[_Transaction]:
-        return self._locked(workspace, write=False)
+        return self._locked(workspace, _LOCK_TO_READ)
 
     def writing(self, workspace: str) -> AbstractContextManager[_Transaction]:
-        return self._locked(workspace, write=True)
+        return self._locked(workspace, _LOCK_TO_WRITE)
 
     def peek(self, workspace: str, key: str) -> bytes | None:
         ((rows,),) = self._server.query(_GET, batch=[_prefix(workspace) + key])
@@ -114,8 +116,7 @@ class Neo4jGraph:
         self._server.close()
 
     @contextmanager
-    def _locked(self, workspace: str, *, write: bool) -> Iterator[_Transaction]:
-        lock = _LOCK_TO_WRITE if write else _LOCK_TO_READ
+    def _locked(self, workspace: str, lock: str) -> Iterator[_Transaction]:
         with self._server.session() as session:
             try:
                 transaction, exists = self._begin(session, lock, workspace)
@@ -123,8 +124,9 @@ class Neo4jGraph:
                 # The pooled connections may be from before a restart.
                 transaction, exists = self._begin(session, lock, workspace)
             try:
-                yield _Transaction(transaction, workspace, exists=exists)
-                if write:
+                held = _Transaction(transaction, workspace, exists=exists)
+                yield held
+                if held.applied:
                     transaction.commit()
             finally:
                 with suppress(DriverError, Neo4jError):

@@ -1,12 +1,12 @@
 """The connection to Neo4j: its settings, our schema, and its errors in the user's terms."""
 
 import logging
+import ssl
 import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
-from urllib.parse import urlsplit
 
 import neo4j
 from neo4j.exceptions import (
@@ -19,7 +19,7 @@ from neo4j.exceptions import (
     SessionExpired,
 )
 
-from kgcore.errors import KgError, Rejected, Unavailable
+from kgcore.errors import KgError, Rejected, Transient, Unavailable
 from kgcore.settings import Settings
 from kgcore.stores.graph import FORMAT, check_format
 
@@ -104,13 +104,16 @@ class Server:
         password = settings.neo4j_password
         options: dict[str, Any] = {}
         try:
+            scheme, _, address = url.partition("://")
+            protocol = scheme.partition("+")[0].lower()
+            if "@" in address:
+                raise ValueError("give the user and password as KGSTREAM_NEO4J_USER and KGSTREAM_NEO4J_PASSWORD")
+            if protocol not in ("bolt", "neo4j"):
+                raise ValueError("it must start with bolt:// or neo4j://, or bolt+s:// or neo4j+s:// for TLS")
             if settings.neo4j_tls_ca:
                 # The driver takes a CA only with a scheme that says nothing of TLS.
-                scheme, _, rest = url.partition("://")
-                url = f"{scheme.partition('+')[0]}://{rest}"
-                options = {"encrypted": True, "trusted_certificates": neo4j.TrustCustomCAs(str(settings.neo4j_tls_ca))}
-            if "@" in urlsplit(url).netloc:
-                raise ValueError("give the user and password as KGSTREAM_NEO4J_USER and KGSTREAM_NEO4J_PASSWORD")
+                url = f"{protocol}://{address}"
+                options = {"ssl_context": ssl.create_default_context(cafile=settings.neo4j_tls_ca)}
             return neo4j.GraphDatabase.driver(
                 url,
                 auth=(settings.neo4j_user, password.get_secret_value()) if password else None,
@@ -122,12 +125,11 @@ class Server:
             )
         except (ConfigurationError, ValueError) as error:
             raise _unavailable(f"KGSTREAM_NEO4J_URL should look like bolt://localhost:7687: {error}") from None
-
-    def _prepare(self, session: neo4j.Session) -> None:
-        try:
-            result = session.run("MATCH (s:__KgStore__) RETURN s.format")
         except OSError as error:
             raise _unavailable(f"Cannot read KGSTREAM_NEO4J_TLS_CA: {error}") from None
+
+    def _prepare(self, session: neo4j.Session) -> None:
+        result = session.run("MATCH (s:__KgStore__) RETURN s.format")
         formats = result.value()
         agent = result.consume().server.agent
         version = tuple(
@@ -149,6 +151,9 @@ class Server:
         code = error.code if isinstance(error, Neo4jError) else ""
         if isinstance(error, ConstraintError):
             return Rejected("graph_constraint", f"A constraint that is not kgstream's refuses this change: {cause}")
+        if "OutOfMemory" in (code or "") or ".Statement." in (code or ""):
+            # It may be this document's doing, so the attempts are counted.
+            return Transient("graph_refused", f"Neo4j could not carry out the request: {cause}")
         if isinstance(error, AuthError) or ".Security." in (code or ""):
             return _unavailable(f"Neo4j refused KGSTREAM_NEO4J_USER and KGSTREAM_NEO4J_PASSWORD: {cause}")
         if (code or "").endswith(("DatabaseNotFound", "DatabaseUnavailable")):
