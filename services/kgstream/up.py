@@ -34,9 +34,10 @@ async def up(settings: Settings, nats_port: int | None, stopping: asyncio.Event,
         env = _environment(settings) | {"KGSTREAM_NATS_URL": url, "KGSTREAM_HEALTH_PORT": "0"}
         if "http_port" not in settings.model_fields_set:
             env["KGSTREAM_HTTP_PORT"] = str(free_port(settings.http_port))
+        commands = {"gateway": ["serve"]} | {service: ["run", service] for service in SERVICES}
         children = {
-            name: Supervised(name, [sys.executable, "-m", "kgstream", "run", name], env)
-            for name in (*SERVICES, "gateway")
+            name: Supervised(name, [sys.executable, "-m", "kgstream", *command], env)
+            for name, command in commands.items()
         }
         for child in children.values():
             await stack.enter_async_context(child)

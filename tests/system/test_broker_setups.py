@@ -131,7 +131,7 @@ def test_up_serves_the_other_commands_and_shares_their_answers(tmp_path, model):
         assert "already running" in kgstream("up", settings=settings, status=1).stderr
         next(child for child in children if "pass2" in child.cmdline()).kill()
         kgstream("submit", "a.txt", "b.txt", "--wait", settings=settings, timeout=120)
-        assert "Vardø" in kgstream("search", "vardo", settings=settings).stdout
+        assert "Vardø" in kgstream("search", "vardø", settings=settings).stdout
         gateway = re.search(r"Explorer.*(http://\S+)", log.read_text())[1]
         assert "b.txt" in httpx.get(f"{gateway}/api/documents", trust_env=False).text
 

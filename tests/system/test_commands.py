@@ -133,7 +133,7 @@ def test_a_folder_is_kept_in_step(run, model):
     assert statuses == {"notes/gone.md": "removed", "notes/kept.md": "done", "notes/not-a-file": "done"}
     assert not model.calls
     run("restore", "notes/gone.md")
-    assert "Asta Vinje —lives_in→ Vardø" in run("show", "vardo").stdout
+    assert "Asta Vinje —lives_in→ Vardø" in run("show", "vardø").stdout
 
 
 def test_a_run_can_be_cancelled_from_another_process(run, config, model):

@@ -33,13 +33,13 @@ class Notebook:
 
     def notes(self) -> tuple[Note, ...]:
         beyond = (
-            self._note("line", reason, f"{count - _MOST_PER_REASON} more lines", "Too many to list.", "")
+            self._note("line", reason, f"{more} more lines", "Too many to list.", "", more)
             for reason, count in self._counts.items()
-            if count > _MOST_PER_REASON
+            if (more := count - _MOST_PER_REASON) > 0
         )
         return (*self._notes, *beyond)
 
-    def _note(self, kind: Kind, reason: str, subject: str, detail: str, line: str) -> Note:
+    def _note(self, kind: Kind, reason: str, subject: str, detail: str, line: str, count: int = 1) -> Note:
         return Note(
             step=self._step,
             action="dropped",
@@ -49,4 +49,5 @@ class Notebook:
             detail=detail,
             line=line,
             group=self._group,
+            count=count,
         )

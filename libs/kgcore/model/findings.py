@@ -46,6 +46,8 @@ class Note(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     detail: str = ""
     line: str = ""
     group: int | None = None
+    # Above 1 where one note stands for lines that were too many to list.
+    count: int = 1
 
 
 class Usage(msgspec.Struct, frozen=True, kw_only=True):

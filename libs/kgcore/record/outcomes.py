@@ -79,4 +79,8 @@ def _unread(unread: Sequence[Unread], groups: int, consequence: str) -> Problem:
 
 
 def _by_reason(notes: Iterable[Note], action: str) -> dict[str, int]:
-    return dict(sorted(Counter(note.reason for note in notes if note.action == action).items()))
+    counts: Counter[str] = Counter()
+    for note in notes:
+        if note.action == action:
+            counts[note.reason] += note.count
+    return dict(sorted(counts.items()))

@@ -33,4 +33,4 @@ def count_group(stage: str, before: Findings, after: Findings) -> None:
         counter.inc(getattr(after.usage, field) - getattr(before.usage, field))
     for note in after.notes[len(before.notes) :]:
         if note.action == "dropped":
-            DROPS.labels(stage, note.reason).inc()
+            DROPS.labels(stage, note.reason).inc(note.count)

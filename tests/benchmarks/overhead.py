@@ -1,0 +1,103 @@
+"""CPU time, wall time and memory of in-process extraction with an instant, scripted model.
+
+Each trial is a process of its own, so the model's server and the other trials are not counted.
+"""
+
+import argparse
+import asyncio
+import json
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from tests.benchmarks.prompt_tokens import opening, sparse_answer
+from tests.support.scripted_model import Reply, ScriptedModel
+
+TRIAL = "import sys; from tests.benchmarks.overhead import trial; trial(*sys.argv[1:])"
+
+
+def trial(path, url):
+    from kgcore import runner
+    from kgcore.engine import Engine
+    from kgcore.model.run import Submission
+    from kgcore.settings import Settings
+
+    async def extract():
+        figures, embedding = {}, [0.0]
+
+        def mark(name):
+            peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10
+            figures[name] = {
+                "cpu": time.process_time(),
+                "embedding": embedding[0],
+                "wall": time.monotonic(),
+                "mib": peak,
+            }
+
+        async with Engine(Settings(data_dir=Path(path).with_suffix(""), llm_url=url, llm_model="scripted")) as engine:
+            embed = engine.embedder.embed
+
+            def timed(texts):
+                embedding[0] -= time.process_time()
+                vectors = embed(texts)
+                embedding[0] += time.process_time()
+                return vectors
+
+            engine.embedder.embed = timed
+            await runner.extract(engine, Submission(id="first", workspace="warm", text="They saw Mira Oss in Bergen."))
+            embed(["Bergen"])
+            mark("started")
+            outcome = await runner.extract(engine, Submission(id="book", data=Path(path).read_bytes()))  # noqa: ASYNC240
+            assert outcome.status == "done", outcome
+            mark("committed")
+            engine.index.sync(engine.workspace())
+            mark("indexed")
+        return figures | {"entities": outcome.entities, "relations": outcome.relations, "calls": outcome.usage.calls}
+
+    print(json.dumps(asyncio.run(extract())))
+
+
+def measure(text, model):
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "book.txt").write_text(text)
+        command = [sys.executable, "-c", TRIAL, Path(folder, "book.txt"), model.url]
+        return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+
+
+def spent(figures, kind, until="committed"):
+    return figures[until][kind] - figures["started"][kind]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("book", type=Path, help="plain text, perhaps gzipped")
+    book = parser.parse_args().book
+    whole = opening(book, 10**9, "BOOK ONE: 1805")
+
+    def at_once(call):
+        return Reply(["".join(sparse_answer(call).deltas)])
+
+    for label, answer in (("whole answers", at_once), ("a delta for each token", sparse_answer)):
+        with ScriptedModel(answer) as model:
+            one = measure(opening(book, 100_000, "BOOK ONE: 1805"), model)
+        print(
+            f"100,000 words, {label}: {spent(one, 'cpu') - spent(one, 'embedding'):.2f} CPU-s without embeddings and "
+            f"start-up; {one['indexed']['cpu']:.2f} with them and the embedded index ({one['calls']} calls)"
+        )
+    with ScriptedModel(at_once) as model:
+        tenth, full = measure(opening(book, len(whole.split()) // 10, "BOOK ONE: 1805"), model), measure(whole, model)
+    for label, one in (("a tenth", tenth), ("the whole", full)):
+        print(
+            f"{label}: {one['entities']} entities, {one['relations']} relations; to the commit "
+            f"{spent(one, 'wall'):.1f} s and {one['committed']['mib']} MiB with the embedder loaded; with every vector "
+            f"in the embedded index {spent(one, 'wall', 'indexed'):.1f} s and {one['indexed']['mib']} MiB"
+        )
+    print(f"whole / tenth: {spent(full, 'wall') / spent(tenth, 'wall'):.1f} in time, ", end="")
+    print(f"{spent(full, 'cpu') / spent(tenth, 'cpu'):.1f} in CPU time")
+
+
+if __name__ == "__main__":
+    main()
