@@ -5,13 +5,14 @@ The judge is swayed by any two names near the right verb. These rules keep it fr
 
 from collections.abc import Iterator, Sequence
 
-from kgcore.domains.model import PLACE, TIME
+from kgcore.domains.model import ORGANIZATION, PERSON, PLACE, TIME
 from kgcore.extraction.guided import english
 from kgcore.extraction.guided.items import Item
 
 _NOTHING = Item("", "")
 _BREAKS = english.SUBORDINATORS | english.words("; : | that")
 _CLAUSE_OPENERS = _BREAKS | english.words(', and after before until since as " so then')
+_OWN_NOUNS = {PLACE: english.PLACE_NOUNS, ORGANIZATION: english.ORGANIZATION_NOUNS}
 _NOUN_PHRASE_WORDS = english.DETERMINERS | english.words("'s ' \" first most best only - /")
 
 
@@ -55,6 +56,9 @@ class Clauses:
                 yield position
             position -= 1
 
+    def brackets(self) -> Iterator[range]:
+        return (range(start, end + 1) for start, end in self._closing.items())
+
     def next(self, position: int) -> int:
         return next((at for at in self.after(position) if self.items[at].word != '"'), len(self.items))
 
@@ -76,10 +80,26 @@ class Clauses:
         after_subject = (before.is_mention and not before.is_nationality and before.family != TIME) or (
             before.word in english.SUBJECT_PRONOUNS | english.MODALS | {"who", "which"}
         )
+        if word.endswith("ing"):
+            return (
+                before.word in english.COPULAS
+                or before.word == ","
+                or self.at(position + 1).word in english.DETERMINERS | {"to"}
+                or (after_subject and self.at(position + 1).is_mention)
+            )
         if word in english.VERBS:
             return after_subject or before.word == "to"
         following = self.at(self.next(position))
         return after_subject and word.endswith("s") and not word.endswith("ss") and not self._ends_subject(following)
+
+    def is_passive(self, verb: int) -> bool:
+        """A past participle after "was", or before "by" or another preposition with no subject of its own."""
+        if not english.is_past(self.at(verb).word):
+            return False
+        before = next(
+            (self.items[at] for at in self.before(verb) if not english.is_adverb(self.items[at].word)), _NOTHING
+        )
+        return before.word in english.COPULAS or any(self.at(verb + step).word == "by" for step in (1, 2, 3))
 
     def _ends_subject(self, item: Item) -> bool:
         return item.word in english.AUXILIARIES | {",", ".", "of", ""} and not item.is_mention
@@ -87,7 +107,7 @@ class Clauses:
     def in_noun_phrase(self, position: int) -> bool:
         item = self.at(position)
         plain = item.is_content and not self.is_verb(position)
-        return plain or item.is_mention or item.word in _NOUN_PHRASE_WORDS
+        return plain or item.is_mention or item.word in _NOUN_PHRASE_WORDS or self._joins_titles(position)
 
     def listed_with(self, position: int) -> list[int]:
         """The mention and the others of its list: "A, B and C"."""
@@ -103,13 +123,20 @@ class Clauses:
         if self.at(following).word == "-" and self.at(following + 1).is_content and not self.at(following).spaced:
             return True
         end = following
-        while self.at(end).is_content and not self.is_verb(end):
+        while (self.at(end).is_content and not self.is_verb(end)) or self._joins_titles(end):
             end = self.next(end)
         if item.family == TIME:
             return self.at(self.previous(position)).word in english.DETERMINERS and self.in_noun_phrase(following)
         # "The Bergen council" is not Bergen, but "the Bergen region" will do.
-        qualifies = item.family == PLACE and end > following and self.at(following).word not in english.PLACE_NOUNS
+        qualifies = (
+            end > following and item.family in _OWN_NOUNS and self.at(end - 1).word not in _OWN_NOUNS[item.family]
+        )
         return qualifies or self.at(end).is_mention
+
+    def _joins_titles(self, position: int) -> bool:
+        """The "and" of "Kelp founder and CEO Mira Oss"."""
+        nouns = all(self.at(at).is_content and not self.is_verb(at) for at in (position - 1, position + 1))
+        return self.at(position).word == "and" and nouns and self.at(position + 2).family == PERSON
 
     def subject_at(self, position: int) -> int | None:
         """The mention that is the subject of the clause around this position, if a mention is."""
@@ -132,6 +159,14 @@ class Clauses:
     def _next_in_list(self, member: int) -> tuple[int, bool] | None:
         """The next member, and whether it is the last."""
         position, between = self.next(member), []
+        # "the Tern browser and the Fjord client"
+        while (
+            self.items[member].family not in (PERSON, PLACE, TIME)
+            and self.at(position).is_content
+            and not self.is_verb(position)
+            and position - member < 4
+        ):
+            position = self.next(position)
         while self.at(position).word in english.CONJUNCTIONS | english.ARTICLES | {","}:
             between.append(self.items[position].word)
             position = self.next(position)
@@ -160,11 +195,20 @@ class Clauses:
                 subject = head[0]
                 self.first_subject = self.first_subject if found else subject
                 found = True
+            elif self._is_inverted_speech(position):
+                subject = self.next(position)
+                self.first_subject, found = subject, True
             elif item.word in (";", "|"):
                 subject = None
             if self.is_verb(position):
                 copular = item.word in english.COPULAS
             self._subjects[position] = subject
+
+    def _is_inverted_speech(self, position: int) -> bool:
+        """As in `"Come," said Mira`."""
+        speaker = self.next(position)
+        opens = self.at(position - 1).word == '"' and english.is_past(self.items[position].word)
+        return opens and self.at(speaker).is_mention and not self.is_modifier(speaker)
 
     def _continues_list(self, position: int) -> bool:
         return self.listed_with(position)[0] < position

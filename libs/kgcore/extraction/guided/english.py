@@ -1,9 +1,7 @@
 """The English that the guided strategy knows, as word lists. All are in lower case."""
 
-import threading
+import re
 from functools import lru_cache
-
-import snowballstemmer
 
 
 def words(text: str) -> frozenset[str]:
@@ -63,6 +61,7 @@ PLACE_NOUNS = words(
     """city town village municipality commune parish borough suburb district county province region state territory
     prefecture department island republic kingdom capital port settlement area river"""
 )
+ORGANIZATION_NOUNS = words("company corporation firm group network label team club party band project community school")
 NAME_PARTICLES = words("de del della di da du des la le van von der den ter bin ibn al el y dos das do")
 MALE_TITLES = words("mr sir lord king prince duke count baron emperor tsar monsieur herr uncle father brother")
 FEMALE_TITLES = words(
@@ -77,15 +76,17 @@ OFFICES = words(
     archbishop cardinal pope reverend rev commander marshal officer executive ambassador coach manager"""
 )
 
-_stemmer = snowballstemmer.stemmer("english")
-# The stemmer keeps the word in hand as its state.
-_stemming = threading.Lock()
+_IRREGULAR_STEMS = {"led": "lead", "ran": "run", "children": "child", "wives": "wife", "news": "news"}
+_ENDING = re.compile(r"(?:(?<=\w\w[^su])s|(?<=\w\w)ed|(?<=\w\w)ing)$")
 
 
 @lru_cache(maxsize=1 << 15)
 def stem(word: str) -> str:
-    with _stemming:
-        return str(_stemmer.stemWord(word))
+    """Takes off inflection alone. A full stemmer would make "engine" a cue for "engineer"."""
+    if word in FUNCTION_WORDS:
+        return word
+    base = _ENDING.sub("", _IRREGULAR_STEMS.get(word, word))
+    return re.sub(r"(\w)\1$", r"\1", base.removesuffix("e")).replace("y", "i")
 
 
 def is_adverb(word: str) -> bool:

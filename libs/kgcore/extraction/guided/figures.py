@@ -43,5 +43,9 @@ def find_dates(line: str) -> list[Spot]:
     return [Spot(*match.span(), "DATE") for match in matches]
 
 
-def find_quantities(line: str) -> list[Spot]:
-    return [Spot(*match.span(), "NUMBER") for pattern in (_DURATION, _QUANTITY) for match in pattern.finditer(line)]
+def find_quantities(line: str, counts: bool) -> list[Spot]:
+    """Durations, sums and measures, and with `counts` bare numbers too."""
+    matches = [*_DURATION.finditer(line), *_QUANTITY.finditer(line)]
+    return [
+        Spot(*match.span(), "NUMBER") for match in matches if counts or not re.fullmatch(_COUNT, match[0], re.VERBOSE)
+    ]

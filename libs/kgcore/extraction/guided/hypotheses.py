@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from kgcore.domains.model import Domain
+from kgcore.domains.model import PERSON, PLACE, TIME, Domain
 from kgcore.extraction.guided import english
 from kgcore.extraction.guided.clauses import Clauses
 from kgcore.extraction.guided.descriptors import descriptors
@@ -16,7 +16,9 @@ from kgcore.extraction.guided.stance import unasserted
 from kgcore.extraction.guided.tokens import stems
 from kgcore.model.findings import FoundEntity
 
-_WHERE = english.words("in on at")
+# Prepositions that may lead to the first complement of any active verb, or of any noun.
+_BY_VERB = english.words("to with between against")
+_BY_NOUN = english.words("of to at for in with between")
 _PREMISE_ENDS = english.words(", ; . :")
 
 
@@ -33,7 +35,8 @@ class Hypothesis:
     cue: int
     # Why the sentence does not assert it, if so.
     doubt: str | None
-    attached: bool
+    # Whether the cue is a verb, whose subject and object the grammar has already checked.
+    verbal: bool
 
     @property
     def prompt(self) -> str:
@@ -67,6 +70,11 @@ class _Sentence:
     def __init__(self, clauses: Clauses, number: int, called: Mapping[int | None, set[str]]) -> None:
         self._clauses, self._items, self._number, self._called = clauses, clauses.items, number, called
         self._stems = tuple(english.stem(item.word) for item in self._items)
+        if not any(item.word in ("did", "to") for item in self._items):
+            # Otherwise "found" is the past of "find", which has nothing to do with "founded".
+            self._stems = tuple(
+                "find" if item.word == "found" else stem for item, stem in zip(self._items, self._stems, strict=True)
+            )
         self._attachments = list(attachments(clauses))
 
     def hypotheses(self, wordings: Sequence[Wording]) -> Iterator[Hypothesis]:
@@ -77,20 +85,37 @@ class _Sentence:
     def _by_word(self, wording: Wording) -> Iterator[Hypothesis]:
         for start, stem in enumerate(self._stems):
             for cue in wording.cues.get(stem, ()):
-                if self._stems[start : start + len(cue)] != cue:
-                    continue
-                for link in links_through(self._clauses, start, start + len(cue) - 1):
-                    ends = [(link.holder, link.other), (link.other, link.holder)]
-                    fitting = [pair for pair in ends if self._fits(wording, *pair) and self._reaches(wording, link)]
-                    for source, target in fitting[:1] if wording.edge.symmetric else fitting:
-                        yield self._hypothesis(wording, source, target, start, False)
+                for link in self._links(wording, start, cue):
+                    for source, target in self._directions(wording, link, start):
+                        yield self._hypothesis(wording, source, target, start, self._clauses.is_verb(start))
+
+    def _links(self, wording: Wording, start: int, cue: tuple[str, ...]) -> Iterator[Link]:
+        if self._clauses.is_verb(start) and len(cue) == 2 and cue[1] in english.PREPOSITIONS:
+            # The two may stand apart: "said Mira to Jon", "played twice for".
+            links = links_through(self._clauses, start, start)
+            yield from (link for link in links if link.preposition == cue[1] and not self._has_rival(link))
+        elif self._stems[start : start + len(cue)] == cue:
+            links = links_through(self._clauses, start, start + len(cue) - 1)
+            yield from (link for link in links if self._reaches(wording, link, start, cue[-1]))
+
+    def _directions(self, wording: Wording, link: Link, cue: int) -> list[tuple[int, int]]:
+        """Both, for the judge to choose between, unless the types or the verb's voice settle it."""
+        ends = [(link.holder, link.other), (link.other, link.holder)]
+        agent_is_source = wording.agent_is_source(self._stems[cue]) if self._clauses.is_verb(cue) else None
+        if agent_is_source is not None and not wording.mutual:
+            other_is_agent = link.preposition == "by" or (
+                wording.middle[-1] not in english.PREPOSITIONS - {"by"} and self._clauses.is_passive(cue)
+            )
+            ends = [ends[agent_is_source == other_is_agent]]
+        fitting = [pair for pair in ends if self._fits(wording, *pair)]
+        return fitting[:1] if wording.edge.symmetric else fitting
 
     def _by_attachment(self, wording: Wording) -> Iterator[Hypothesis]:
         """With no verb to turn the direction, the phrase's first end is the thing that the other is attached to."""
         for link in self._attachments:
             source, target = (link.holder, link.other) if wording.source_first else (link.other, link.holder)
             if link.preposition in wording.prepositions and self._fits(wording, source, target):
-                yield self._hypothesis(wording, source, target, link.other, True)
+                yield self._hypothesis(wording, source, target, link.other, False)
 
     def _fits(self, wording: Wording, source: int, target: int) -> bool:
         first, second = self._items[source], self._items[target]
@@ -100,41 +125,57 @@ class _Sentence:
             and wording.target.admits(second.family, self._called[second.entity])
         )
 
-    def _reaches(self, wording: Wording, link: Link) -> bool:
-        """A mention beyond the first after the cue needs the phrase's own preposition, and no rival before it."""
-        if not link.passed:
-            return True
-        expected = wording.words | {"by"} | (_WHERE if wording.words & _WHERE else set())
-        family = self._items[link.other].family
-        passed = (self._items[position] for position in link.passed)
-        rival = any(
-            item.family == family
-            or (item.family != "time" and link.preposition != "by" and family != "time" and item.family != "person")
-            for item in passed
-        )
-        return link.preposition in expected and not rival
+    def _reaches(self, wording: Wording, link: Link, cue: int, last_word: str) -> bool:
+        """The complement's preposition must suit the wording: in "published by Kelp for Fjord", Fjord's does not."""
+        nearest = all(self._items[position].family == TIME for position in link.passed)
+        expected = set(wording.prepositions_expected)
+        if last_word in english.PREPOSITIONS:
+            expected = {last_word}
+        elif self._clauses.is_verb(cue):
+            expected |= {"by"} | (_BY_VERB if nearest else set())
+        elif nearest:
+            expected |= _BY_NOUN
+        return link.preposition in expected | ({""} if not link.passed else set()) and not self._has_rival(link)
 
-    def _hypothesis(self, wording: Wording, source: int, target: int, cue: int, attached: bool) -> Hypothesis:
+    def _has_rival(self, link: Link) -> bool:
+        """Whether a mention passed on the way has the better claim to be the complement."""
+        family = self._items[link.other].family
+        harmless = {TIME, PERSON, PLACE} if link.preposition == "by" else {TIME, PERSON}
+        passed = {self._items[position].family for position in link.passed}
+        return family in passed or (family != TIME and not passed <= harmless)
+
+    def _hypothesis(self, wording: Wording, source: int, target: int, cue: int, verbal: bool) -> Hypothesis:
         first, second = self._items[source], self._items[target]
         assert first.entity is not None and second.entity is not None
-        last = max(source, target, cue)
         earlier = sorted({item.named_in for item in (first, second) if item.named_in is not None} - {self._number})
         return Hypothesis(
             source=first.entity,
             target=second.entity,
             wording=wording,
-            premise=self._premise(last, {source, target}),
+            premise=self._premise(cue, (source, target)),
             statement=wording.statement(_name(first), _name(second)),
             sentences=(*earlier, self._number),
             cue=cue,
-            doubt=unasserted(self._items, cue, last, wording.words),
-            attached=attached,
+            doubt=unasserted(self._clauses, cue, (source, target), wording.words),
+            verbal=verbal,
         )
 
-    def _premise(self, last: int, ends: set[int]) -> str:
-        """What follows the statement's own phrase costs time and can only distract."""
-        stops = (at for at in self._clauses.after(last) if self._items[at].word in _PREMISE_ENDS)
-        return render(self._items[: next(stops, None)], ends).rstrip(".") + "."
+    def _premise(self, cue: int, ends: tuple[int, int]) -> str:
+        """The sentence without what can only distract: other clauses, brackets, and the others of an end's list."""
+        clauses, needed = self._clauses, {cue, *ends}
+        first, last = min(needed), max(needed)
+        listed = [members for end in ends if needed & set(members := clauses.listed_with(end)) == {end}]
+        first, last = (
+            min([first, *(members[0] for members in listed)]),
+            max([last, *(members[-1] for members in listed)]),
+        )
+        start = next((at + 1 for at in clauses.before(first) if self._items[at].word in _PREMISE_ENDS), 0)
+        stop = next((at for at in clauses.after(last) if self._items[at].word in _PREMISE_ENDS), len(self._items))
+        dropped = {at for members in listed for at in range(members[0], members[-1] + 1)}
+        for bracket in clauses.brackets():
+            dropped.update(bracket if needed.isdisjoint(bracket) else ())
+        kept = [at for at in range(start, stop) if at in needed or at not in dropped]
+        return render(self._items, kept, ends).rstrip(".") + "."
 
 
 def _name(mention: Item) -> str:

@@ -1,7 +1,7 @@
 """A sentence as pass 2 reads it: words, punctuation, and one item for each mention of an entity."""
 
 import re
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 
 from kgcore.domains.families import family_of
@@ -105,10 +105,11 @@ def _span_a_life(items: Sequence[Item], dates: Sequence[int]) -> bool:
     return len(years) == 2 and 18 <= abs(years[1] - years[0]) <= 115
 
 
-def render(items: Sequence[Item], named: Container[int]) -> str:
-    """The sentence as written, but for pronouns at the `named` positions, which give way to their referents."""
+def render(items: Sequence[Item], positions: Iterable[int], named: Container[int]) -> str:
+    """These items as written, but for pronouns at the `named` positions, which give way to their referents."""
     parts = []
-    for position, item in enumerate(items):
+    for position in positions:
+        item = items[position]
         before = items[position - 1].written.lower() if position and position - 1 not in named else ""
         if item.word != "'s" or before not in english.POSSESSIVES:
             text = item.written if item.written and position not in named else item.text

@@ -9,80 +9,97 @@ from kgcore.domains.model import ORGANIZATION, PERSON, PLACE, TIME, Domain, Node
 from kgcore.extraction.guided import english
 from kgcore.extraction.guided.tokens import stems
 
-_FAMILY_OF_LABEL = {"PER": PERSON, "ORG": ORGANIZATION, "LOC": PLACE, "DATE": TIME, "NUMBER": "quantity"}
+FAMILY_OF_LABEL = {"PER": PERSON, "ORG": ORGANIZATION, "LOC": PLACE, "DATE": TIME, "NUMBER": "quantity"}
 # For a domain that lists no types.
 _PLAIN_TYPES = {"PER": "Person", "ORG": "Organization", "LOC": "Location", "DATE": "Date", "MISC": "Other"}
-_SURE_FAMILIES = (PLACE, "work", "event")
-_KEYWORDS_ASKED = 2
-_NONE = "something else"
+# Nouns that show a family although no type is named after them.
+_FAMILY_OF_NOUN = {
+    noun: family
+    for family, nouns in {
+        "product": "browser engine client server system compiler database broker console app program package suite",
+        "work": "single series play opera episode game magazine newspaper story ballad epic sitcom drama",
+        "event": "siege revolution uprising tournament championship championships olympics summit contest",
+        "law": "act",
+        PLACE: " ".join(english.PLACE_NOUNS - {"department", "state", "capital", "area", "port"})
+        + " neighbourhood creek",
+    }.items()
+    for noun in nouns.split()
+}
+_TOLD_BY_NOUN = (PLACE, "work", "event", "product", "law")
+_NOUNS_ASKED = 4
+_UNCOUNTED = english.words("software hardware malware anatomy equipment evidence")
 
 
 class Kinds:
     """A type is told by its nouns: its own name and its keywords."""
 
     def __init__(self, domain: Domain) -> None:
-        self._types = [node for node in domain.node_types if not node.structural]
-        self._nouns = {node.name: _nouns(node) for node in self._types}
-        self.things = [node for node in self._types if node.family not in _FAMILY_OF_LABEL.values()]
-        self._fallback = next((node for node in self.things if node.generic or node.family == "other"), None)
-        self._unnamed = [node for node in self.things if not node.named and node.family not in ("other", "event")]
+        self.types = [node for node in domain.node_types if not node.structural]
+        things = [node for node in self.types if node.family not in FAMILY_OF_LABEL.values()]
+        self._fallback = next((node for node in things if node.generic or node.family == "other"), None)
+        # The specific types that the tagger has no label for.
+        self.things = [node for node in things if node is not self._fallback]
+        self._unnamed = [node for node in things if not node.named and node.family not in ("other", "event")]
+        self._nouns = {node.name: _nouns(node) for node in self.types}
+        if product := self._of_family("product"):
+            self._nouns[product[0].name].insert(1, "software")
+        self._stems = {name: [stems(noun) for noun in nouns] for name, nouns in self._nouns.items()}
 
     @property
     def wants_terms(self) -> bool:
         """Whether the domain is mostly about things that have no proper name."""
-        return len(self._unnamed) > 1 and len(self._unnamed) >= sum(node.named for node in self._types)
+        return len(self._unnamed) > 1 and len(self._unnamed) >= sum(node.named for node in self.types)
+
+    @property
+    def about_products(self) -> bool:
+        return self.wants_terms and self.types[0].family == "product"
+
+    @property
+    def wants_counts(self) -> bool:
+        """Whether a bare number is an entity, and not only a sum or a measure."""
+        return type_key(self.default("NUMBER") or "") in ("number", "cardinal")
 
     def options(self, label: str) -> list[NodeType]:
-        if label == "TERM":
-            return self._unnamed
-        if label in _FAMILY_OF_LABEL:
-            family = [node for node in self._types if node.family == _FAMILY_OF_LABEL[label]]
-            if label in ("DATE", "NUMBER"):
-                return family[:1]
-            return family or ([self._fallback] if self._fallback else [])
-        return self.things
+        if label in FAMILY_OF_LABEL:
+            return self._of_family(FAMILY_OF_LABEL[label])
+        return self._unnamed if label == "TERM" else self.things
 
     def default(self, label: str) -> str | None:
         """The type when nothing says more, or None if the domain has no place for such a thing."""
-        if not self._types:
+        if not self.types:
             return _PLAIN_TYPES.get(label)
-        if label == "TERM":
-            return None
-        if label not in _FAMILY_OF_LABEL and self._fallback:
-            return self._fallback.name
-        options = self.options(label)
-        plain = (node for node in options if type_key(node.name) == type_key(_PLAIN_TYPES.get(label, "")))
-        return next(plain, options[0]).name if options else None
+        options = self._of_family("concept") if label == "TERM" else self.options(label)
+        if label in ("MISC", "CODE") or (not options and label in ("PER", "ORG", "LOC")):
+            options = [self._fallback] if self._fallback else options
+        plain = (node for node in options if type_key(node.name) in (_PLAIN_TYPES.get(label, "").lower(), "concept"))
+        return next(plain if label in (*FAMILY_OF_LABEL, "TERM") else iter(()), options[0]).name if options else None
 
     def by_noun(self, noun: str, options: Sequence[NodeType]) -> str | None:
         """The type that a phrase's last words name: "a small library", "Kelp Festival"."""
         head = stems(noun)
-        for node in options:
-            if any(head[-len(wanted) :] == wanted for wanted in map(stems, self._nouns[node.name])):
-                return node.name
-        return None
+        return next(
+            (node.name for node in options if any(head[-len(known) :] == known for known in self._stems[node.name])),
+            None,
+        )
 
     def by_family(self, noun: str) -> str | None:
-        """The type for a thing that the text calls an album, a town or a firm, where no type lists that noun."""
-        family = family_of(None, noun.rpartition(" ")[2])
-        kin = [node for node in self._types if node.family == family]
-        if family not in _SURE_FAMILIES or not (kin or self._fallback):
-            return None
-        return (kin[0] if kin else self._fallback or self._types[0]).name
+        """The type for a thing that the text calls an album or a town, where no type lists that noun."""
+        head = noun.rpartition(" ")[2].lower()
+        family = _FAMILY_OF_NOUN.get(head) or family_of(None, head)
+        fitting = self._of_family(family) or ([self._fallback] if self._fallback else [])
+        return fitting[0].name if fitting and family in _TOLD_BY_NOUN else None
 
     def is_type_noun(self, noun: str) -> bool:
-        return any(stems(noun) == stems(known) for nouns in self._nouns.values() for known in nouns)
+        return any(stems(noun) in known for known in self._stems.values())
 
-    def question(self, name: str, line: str, options: Sequence[NodeType]) -> str:
-        nouns = dict.fromkeys(noun for node in options if node is not self._fallback for noun in self._asked(node))
-        listed = "".join(f"\n- {noun}" for noun in (*nouns, _NONE))
-        return f'{line}\nWhat is "{name}"?\nOPTIONS:{listed}'
+    def question(self, name: str, options: Sequence[NodeType]) -> str:
+        """It leaves the sentence out, so that a name gets the same answer all through a document."""
+        nouns = dict.fromkeys(noun for node in options for noun in self._nouns[node.name][:_NOUNS_ASKED])
+        listed = "".join(f"\n- {_with_article(noun)}" for noun in nouns)
+        return f"What is {name}?\nOPTIONS:{listed}\n- something else"
 
-    def _asked(self, node: NodeType) -> Sequence[str]:
-        return self._nouns[node.name][: 1 + _KEYWORDS_ASKED]
-
-    def specific(self, options: Sequence[NodeType]) -> list[NodeType]:
-        return [node for node in options if node is not self._fallback]
+    def _of_family(self, family: str) -> list[NodeType]:
+        return [node for node in self.types if node.family == family]
 
 
 @lru_cache(maxsize=32)
@@ -91,5 +108,9 @@ def kinds_of(domain: Domain) -> Kinds:
 
 
 def _nouns(node: NodeType) -> list[str]:
-    keywords = (re.sub(rf"^(?:is )?(?:{'|'.join(english.ARTICLES)}) ", "", word.lower()) for word in node.keywords)
+    keywords = (re.sub(r"^(?:is )?(?:an?|the) ", "", word.lower()) for word in node.keywords)
     return [noun for noun in dict.fromkeys([type_key(node.name).replace("_", " "), *keywords]) if noun.strip()]
+
+
+def _with_article(noun: str) -> str:
+    return noun if noun in _UNCOUNTED else f"{'an' if noun[0] in 'aeiou' else 'a'} {noun}"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from kgcore.domains.model import PERSON, PLACE, TIME
 from kgcore.extraction.guided import english
 from kgcore.extraction.guided.clauses import Clauses
-from kgcore.extraction.guided.nations import is_country
+from kgcore.extraction.guided.nations import country_of, is_country
 
 _STOPS = english.SUBORDINATORS | english.RELATIVES | english.SUBJECT_PRONOUNS | english.words("; | . ) after before")
 _WHERE = english.words("in on at within")
@@ -27,8 +27,13 @@ class Link:
 
 def links_through(clauses: Clauses, start: int, end: int) -> Iterator[Link]:
     """For the cue from `start` to `end`, both included."""
-    complements = list(_complements(clauses, end))
-    holders = _holders(clauses, start)
+    if clauses.at(start).word.endswith("ing") and not clauses.is_verb(start):
+        return
+    if clauses.subject_at(start) == clauses.next(end):
+        # `"Come," said Mira to Jon`
+        complements, holders = list(_complements(clauses, clauses.next(end))), [clauses.next(end)]
+    else:
+        complements, holders = list(_complements(clauses, end)), _holders(clauses, start)
     for holder in holders:
         for other, preposition, passed in complements:
             yield Link(holder, other, preposition, passed)
@@ -78,7 +83,8 @@ def _attached_to(clauses: Clauses, position: int) -> Iterator[Link]:
     if clauses.is_modifier(position):
         yield from _modified_by(clauses, position)
         return
-    if clauses.listed_with(position)[0] != position:
+    # "In French" names a language, not a place.
+    if clauses.listed_with(position)[0] != position or country_of(item.text):
         return
     before = clauses.previous(position)
     if clauses.at(before).word == "(" and clauses.at(position + 1).word == ")" and item.family in (PLACE, TIME):
@@ -198,8 +204,10 @@ def _before_bracket(clauses: Clauses, position: int) -> list[int]:
 
 def _describes_subject(clauses: Clauses, position: int, closely: bool) -> bool:
     """Whether this is part of what the subject is said to be: "is a singer and a member", "served as the head"."""
-    if not closely and clauses.at(clauses.previous(position)).word == "as":
-        return True
+    lead = clauses.previous(position)
+    if not closely and not clauses.is_verb(position) and clauses.at(lead).word in english.PREPOSITIONS:
+        if clauses.at(lead - 1).word != "one":
+            return clauses.at(lead).word == "as"
     for at in clauses.before(position):
         word = clauses.at(at).word
         if word in english.COPULAS:
@@ -234,6 +242,8 @@ def _complements(clauses: Clauses, end: int) -> Iterator[tuple[int, str, tuple[i
             )
             if not (joined or (steps == 0 and item.word in english.COPULAS)):
                 return
+        elif item.word == "including" or (before.word, item.word) == ("such", "as"):
+            continue
         elif item.word in english.PREPOSITIONS:
             # "in the town of Bergen" keeps its "in".
             if item.word != "of" or not preposition or before.is_mention:

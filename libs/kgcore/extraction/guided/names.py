@@ -23,7 +23,7 @@ _LABEL_OF_HEAD = {head: label for label, heads in _HEADS.items() for head in hea
 _JOINERS = english.words("of the and & for in on at to a an") | english.NAME_PARTICLES
 _ABBREVIATIONS = english.words("mr mrs ms dr prof st mt jr sr inc co corp bros")
 _CALENDAR = english.MONTHS | english.WEEKDAYS
-_NEVER_NAMES = english.FUNCTION_WORDS | _CALENDAR | english.words("oh ah yes god ok")
+_NEVER_NAMES = english.FUNCTION_WORDS | _CALENDAR | english.words("oh ah yes god ok majesty highness excellency")
 _TITLES = english.HONORIFICS | english.OFFICES
 _LEGAL_FORM = re.compile(r"\.?,? (?:Inc\b\.?|(?:Ltd|LLC|LLP|plc|GmbH|AG|ASA?|Jr|Sr)\b)")
 _QUOTED = re.compile(r'(?<!\w)["“] ?([A-Z\d][^"“”]{1,70}?)[ ,.]*["”](?!\w)')
@@ -92,10 +92,12 @@ class _Sentence:
         if end >= len(self._tokens) or end - start > _MAX_TOKENS:
             return 0
         if self._in_name(end):
-            return 0 if self._begins_another(end - 1, end) else 1
+            return 0 if self._word(end) != "v" and self._begins_another(end - 1, end) else 1
         last = self._tokens[end - 1]
         if self._word(end) == "." and (len(last.text) == 1 or last.word in _ABBREVIATIONS) and self._in_name(end + 1):
             return 0 if self._begins_another(end - 1, end + 1) else 2
+        if self._word(end) in ("v", "vs") and self._in_name(party := end + 1 + (self._word(end + 1) == ".")):
+            return party - end + 1
         if self._label(start) == "PER" and _NICKNAME.match(self._line, last.end) and self._in_name(end + 3):
             return 4
         after = end
@@ -127,7 +129,12 @@ class _Sentence:
         tags = [tag for tag in self._tags[start:end] if tag]
         words = [self._word(position) for position in range(start, end)]
         if all(word in _NEVER_NAMES or word in _TITLES or len(word) < 2 for word in words):
-            acronym = tags and self._tokens[start].text.isupper() and words[0] not in _TITLES | {"i", "a", "o"}
+            acronym = (
+                tags
+                and self._tokens[start].text.isupper()
+                and words[0] not in _TITLES
+                and (len(words[0]) > 1 or words[0] in "cr")
+            )
             if not acronym and not (tags and tags[0].label == "PER" and words[0] in ("will", "may", "april", "june")):
                 return None
         if not any(
@@ -141,6 +148,7 @@ class _Sentence:
         label = Counter(tag.label for tag in tags).most_common(1)[0][0] if tags else "MISC"
         if "of" in words[1:] and label != "ORG":
             label = _LABEL_OF_HEAD.get(words[words.index("of", 1) - 1], label)
+        label = "MISC" if "v" in words[1:-1] else label
         start, end = self._widened(start, end, label)
         stop = self._tokens[end - 1].end
         if label in ("ORG", "PER") and (form := _LEGAL_FORM.match(self._line, stop)):

@@ -1,15 +1,28 @@
 """Each relation type as a statement that the judge can rule on, and the words that suggest it."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from kgcore.domains.families import family_of, type_key
 from kgcore.domains.model import PLACE, TIME, Domain, EdgeType
 from kgcore.extraction.guided import english
+from kgcore.extraction.guided.kinds import kinds_of
 from kgcore.extraction.guided.tokens import stems, tokenize
 
+_ARTEFACTS = frozenset({"work", "product", "other"})
 _TOO_COMMON = english.words("source target entity thing person relation relationship link given named used made")
+_KINDRED = {
+    "birth": ("born",),
+    "death": ("died",),
+    "spouse": ("married", "wife", "husband"),
+    "sibling": ("brother", "sister"),
+    "child": ("son", "daughter"),
+    "parent": ("father", "mother"),
+    "author": ("wrote", "written"),
+    "wrote": ("written", "author"),
+}
 _PARTICIPLES = english.words("born based located situated headquartered known held set educated involved associated")
 
 
@@ -17,6 +30,7 @@ _PARTICIPLES = english.words("born based located situated headquartered known he
 class End:
     """What may stand at one end of a relation. An empty set asks nothing."""
 
+    types: tuple[str, ...]
     families: frozenset[str]
     # From cues such as "target:river": stems, of which the entity's name or a description of it must hold one.
     nouns: frozenset[str]
@@ -24,6 +38,8 @@ class End:
     def admits(self, family: str, called: set[str]) -> bool:
         # A date or a quantity is an end only of a relation that asks for one.
         fits = family in self.families if self.families else family not in (TIME, "quantity")
+        # Pass 1 often cannot tell these apart.
+        fits = fits or (family in _ARTEFACTS and not self.families.isdisjoint(_ARTEFACTS - {"other"}))
         return fits and (not self.nouns or not self.nouns.isdisjoint(called))
 
 
@@ -44,6 +60,31 @@ class Wording:
     def source_first(self) -> bool:
         return self.phrase.find("{source}") < self.phrase.find("{target}")
 
+    @cached_property
+    def middle(self) -> tuple[str, ...]:
+        """The stems between the two ends, if the phrase has no other words and these are more than "is in"."""
+        match = re.fullmatch(r"\{\w+\}(.*)\{\w+\}\W*", self.phrase)
+        words = tuple(word for word in stems(match[1] if match else "") if word not in english.ARTICLES)
+        return () if english.FUNCTION_WORDS.issuperset(words) else words
+
+    @cached_property
+    def middles(self) -> frozenset[tuple[str, ...]]:
+        """`middle`, and where that is one verb, the cues that are verbs like it."""
+        verbs = (cue for cue in self.edge.cues if " " not in cue and (english.is_past(cue) or english.is_present(cue)))
+        return frozenset(filter(None, [self.middle, *(map(stems, verbs) if len(self.middle) == 1 else ())]))
+
+    @cached_property
+    def prepositions_expected(self) -> frozenset[str]:
+        """Those of the phrase. "In", "on" and "at" stand for each other, and "works at" for "works for"."""
+        own = english.PREPOSITIONS.intersection(stems(self.phrase))
+        return own | ({"in", "on", "at"} if own & {"in", "on", "at"} else {"at"} if "for" in own else set())
+
+    def agent_is_source(self, verb: str) -> bool | None:
+        """Which end does what the verb says, if that is the phrase's own verb or one of its like."""
+        if self.middle[:1] == (verb,):
+            return self.source_first
+        return not self.source_first if self.middle[-2:] == (verb, "by") else None
+
     @property
     def mutual(self) -> bool:
         return "{source} and {target}" in self.phrase
@@ -63,8 +104,16 @@ def wordings_of(domain: Domain) -> tuple[Wording, ...]:
     return tuple(wordings.values())
 
 
-def cue_stems(domain: Domain) -> frozenset[str]:
-    return frozenset(stem for wording in wordings_of(domain) for stem in wording.cues) - english.FUNCTION_WORDS
+def verb_cues(domain: Domain) -> frozenset[str]:
+    """The stems of cues whose subjects and objects are worth taking as terms: those of relations between things."""
+    kinds = kinds_of(domain)
+    things = {node.family for node in kinds.things}
+    about_things = (
+        wording
+        for wording in wordings_of(domain)
+        if any(not end.families or not end.families.isdisjoint(things) for end in (wording.source, wording.target))
+    )
+    return frozenset(stem for wording in about_things for stem in wording.cues) - english.FUNCTION_WORDS
 
 
 def _wording(domain: Domain, edge: EdgeType) -> Wording:
@@ -82,7 +131,7 @@ def _wording(domain: Domain, edge: EdgeType) -> Wording:
 
 def _end(domain: Domain, types: Sequence[str], marker: str, cues: Sequence[str]) -> End:
     nouns = (cue.removeprefix(marker) for cue in cues if cue.startswith(marker))
-    return End(frozenset(family_of(domain, name) for name in types), frozenset(stems(" ".join(nouns))))
+    return End(tuple(types), frozenset(family_of(domain, name) for name in types), frozenset(stems(" ".join(nouns))))
 
 
 def derive_phrase(name: str) -> str:
@@ -109,6 +158,10 @@ def derive_cues(edge: EdgeType, phrase: str, target_families: frozenset[str]) ->
     described = [token.word for token in tokenize(edge.description)]
     verbs = [word for word in described if english.is_past(word) or english.is_present(word)]
     cues = [word for word in own + verbs if word.isalpha() and word not in english.FUNCTION_WORDS | _TOO_COMMON]
+    # "founded" suggests "founder", and "director" suggests "directed".
+    roots = [re.sub(r"(?:ed|er|or)$", "", word) for word in cues if len(word) > 5 and word.endswith(("ed", "er", "or"))]
+    cues += [root + ending for root in roots for ending in ("ed", "er", "or")]
+    cues += [form for word in cues for form in _KINDRED.get(word, ())]
     if PLACE in target_families and " located in " in phrase:
         cues.append("in")
     return tuple(dict.fromkeys(cues or own[:1]))

@@ -8,6 +8,8 @@ from kgcore.model.findings import FoundEntity, FoundRelation, Note
 
 # Chosen so that confidence is near the share of such relations that are right.
 _EVEN_ODDS, _SPREAD = 1.5, 1.0
+# The judge underrates a verb's own subject and object in a long sentence, or where the phrase has a synonym.
+_VERBAL = 0.7
 # Below this the judge plainly disagrees, and a note would only bury the ones worth reading.
 _WORTH_A_NOTE = 0.2
 
@@ -39,7 +41,8 @@ def decide(
     """Best first, each hypothesis that reaches `least` stands unless a better reading of the same words does."""
     kept: list[tuple[Hypothesis, float]] = []
     notes = []
-    for one, score in sorted(zip(hypotheses, scores, strict=True), key=lambda pair: -pair[1]):
+    weighted = ((one, score + _VERBAL * one.verbal) for one, score in zip(hypotheses, scores, strict=True))
+    for one, score in sorted(weighted, key=lambda pair: -pair[1]):
         confidence = confidence_of(score)
         rival = next((other for other, _ in kept if _excludes(other, one)), None)
         if confidence >= least and rival is None:

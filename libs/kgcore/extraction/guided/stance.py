@@ -7,6 +7,7 @@ import re
 from collections.abc import Sequence
 
 from kgcore.extraction.guided import english
+from kgcore.extraction.guided.clauses import Clauses
 from kgcore.extraction.guided.items import Item
 
 _NEGATING = english.words("not never no neither nor none nobody nothing cannot without hardly scarcely unlike instead")
@@ -32,24 +33,34 @@ _DENYING = re.compile(
 _CLAUSE_STARTS = english.words("; but whereas although though while because")
 
 
-def unasserted(items: Sequence[Item], cue: int, last: int, own_words: frozenset[str]) -> str | None:
-    """The reason, if the statement whose cue and last part are at these positions is not asserted.
+def unasserted(clauses: Clauses, cue: int, ends: tuple[int, int], own_words: frozenset[str]) -> str | None:
+    """The reason, if the statement with its cue and ends at these positions is not asserted.
 
     `own_words` are those of the relation's wording: "denied" casts no doubt on a relation named `denied`.
     """
-    words = ["" if item.word in own_words else item.word for item in items]
-    if _is_asked(words, last):
+    items = clauses.items
+    words = ["" if item.word in own_words - english.FUNCTION_WORDS else item.word for item in items]
+    if own_words & _NEGATING:
+        words = ["" if word in _NEGATING else word for word in words]
+    first, last = min(cue, *ends), max(cue, *ends)
+    aside = _is_aside(clauses, first, cue, last)
+    if _is_asked(words, last) and not aside:
         return "asked"
-    if any(_DENYING.fullmatch(word) for word in words) or _is_retracted(words[last:]):
+    if any(_DENYING.fullmatch(word) for word in (words[first:last] if aside else words)) or _is_retracted(words[last:]):
         return "denied"
-    start = max((at for at in range(cue) if words[at] in _CLAUSE_STARTS), default=0)
+    start = first if aside else max((at for at in range(cue) if words[at] in _CLAUSE_STARTS), default=0)
     scope = range(start, last + 1)
     if any(_negates(words, at) for at in scope):
         return "negated"
-    inverted = words[0] in ("had", "were", "should")
-    if inverted or _is_conditional(words) or any(_supposes(items, words, at) for at in scope):
-        return "hypothetical"
-    return None
+    conditional = not aside and (words[0] in ("had", "were", "should") or _is_conditional(words))
+    return "hypothetical" if conditional or any(_supposes(items, words, at) for at in scope) else None
+
+
+def _is_aside(clauses: Clauses, first: int, cue: int, last: int) -> bool:
+    """ "Mira, Kelp's founder," and "Kelp founder Mira" hold whatever the sentence goes on to do with them."""
+    span = range(first, last + 1)
+    set_off = any(clauses.at(at).word in (",", "(") for at in span) or (cue + 1 == last and cue > first)
+    return set_off and not any(clauses.is_verb(at) for at in span)
 
 
 def _is_asked(words: Sequence[str], last: int) -> bool:

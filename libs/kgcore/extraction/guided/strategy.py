@@ -15,11 +15,12 @@ from kgcore.errors import Rejected
 from kgcore.extraction.guided.entities import EntityReading
 from kgcore.extraction.guided.hypotheses import propose
 from kgcore.extraction.guided.language import NOT_ENGLISH, is_foreign
+from kgcore.extraction.guided.prose import prose_of
 from kgcore.extraction.guided.relations import decide, doubt_notes
 from kgcore.llm.answers import SavedAnswers, request_key
 from kgcore.llm.builtin.installing import FORMAT
 from kgcore.llm.builtin.models import NAME, BuiltinModels
-from kgcore.llm.builtin.results import Reply, Tag
+from kgcore.llm.builtin.results import Choice, Reply, Tag
 from kgcore.model.findings import Findings, Note, Usage
 from kgcore.model.run import Manifest
 from kgcore.model.text import Group
@@ -48,18 +49,18 @@ class GuidedStrategy:
 
     async def find_entities(self, manifest: Manifest, group: Group) -> Findings:
         lines, skipped = await asyncio.to_thread(_english_lines, group)
-        if not any(lines):
+        if not lines:
             return Findings(group=group, unread=NOT_ENGLISH)
         tags, tagging = await self._ask(manifest, self._models.tag, lines, list[list[Tag]])
-        reading = await asyncio.to_thread(EntityReading, manifest.domain, lines, tags)
-        choices, choosing = await self._ask(manifest, self._models.choose, reading.questions, list[str])
+        reading = await asyncio.to_thread(EntityReading, manifest.domain, group, lines, tags)
+        choices, choosing = await self._ask(manifest, self._models.choose, reading.questions, list[Choice])
         entities, notes = reading.entities(choices)
         return Findings(group=group, entities=tuple(entities), notes=(*skipped, *notes), usage=tagging + choosing)
 
     async def find_relations(self, manifest: Manifest, findings: Findings) -> Findings:
         if len(findings.entities) < 2:
             return findings
-        lines = [sentence.line for sentence in findings.group.sentences]
+        lines, _ = await asyncio.to_thread(_english_lines, findings.group)
         hypotheses = await asyncio.to_thread(propose, manifest.domain, lines, findings.entities)
         asserted = [one for one in hypotheses if not one.doubt]
         scores, usage = await self._ask(manifest, self._models.weigh, [one.prompt for one in asserted], list[float])
@@ -75,7 +76,7 @@ class GuidedStrategy:
             key = _key(self._models.tag, lines)
             if await self._answers.get(manifest.run.workspace, manifest.run.document, key) is not None:
                 total += Usage(saved_calls=2)
-            elif any(lines):
+            elif lines:
                 total += Usage(calls=2, prompt_tokens=estimate_tokens(" ".join(lines)) * (1 + _JUDGED_PER_TOKEN))
         return total
 
@@ -100,8 +101,8 @@ def _key(run: Callable[..., object], inputs: Sequence[str]) -> str:
 
 
 def _english_lines(group: Group) -> tuple[list[str], list[Note]]:
-    """The group's sentences with those in another language left empty, and a note for each of those."""
-    lines = [sentence.line for sentence in group.sentences]
+    """The group's prose, with a sentence in another language left empty and noted. No lines if it is all foreign."""
+    lines = [prose_of(sentence.line) for sentence in group.sentences]
     if is_foreign("\n".join(lines)):
         return [], []
     foreign = {line for line in lines if len(line.split()) >= _OWN_LANGUAGE_WORDS and is_foreign(line)}

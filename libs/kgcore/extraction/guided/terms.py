@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from kgcore.extraction.guided import english
 from kgcore.extraction.guided.kinds import Kinds
+from kgcore.extraction.guided.prose import is_sentence
 from kgcore.extraction.guided.spots import Spot
 from kgcore.extraction.guided.tokens import Token, stems, tokenize
 
@@ -19,7 +20,9 @@ _VAGUE = english.words(
     """thing way case example time number part kind type form use user people person patient reason result problem
     issue change value level risk effect amount range variety lot set list order fact need end side place year month
     week day hour section chapter page figure table detail information note default option feature support work name
-    purpose addition general term study data other same following rest majority role point version step"""
+    purpose addition general term study data other same following rest majority role point version step
+    test application app code file project message argument object item element string line text input output content
+    documentation system process program method approach behaviour behavior error command response request path"""
 )
 _QUALIFIERS = english.words(
     """new old other same different many much several few various certain specific particular common important main
@@ -27,7 +30,13 @@ _QUALIFIERS = english.words(
     two three four five second third severe mild serious significant rare typical usual full whole entire either"""
 )
 _MAX_WORDS = 4
-_CUE_REACH = english.PREPOSITIONS | english.DETERMINERS | english.AUXILIARIES | _QUALIFIERS
+_CUE_REACH = (
+    english.words("include includes factor")
+    | english.PREPOSITIONS
+    | english.DETERMINERS
+    | english.AUXILIARIES
+    | _QUALIFIERS
+)
 
 
 def find_code(line: str) -> list[Spot]:
@@ -40,7 +49,10 @@ def find_terms(
     lines: Sequence[str], taken: Sequence[Sequence[Spot]], kinds: Kinds, cues: frozenset[str]
 ) -> list[list[Spot]]:
     """Noun phrases that recur, end in one of the domain's nouns, or stand beside one of its relations' cues."""
-    found = [list(_phrases(tokenize(line), spots, cues)) for line, spots in zip(lines, taken, strict=True)]
+    found = [
+        list(_phrases(tokenize(line), spots, cues)) if is_sentence(line) else []
+        for line, spots in zip(lines, taken, strict=True)
+    ]
     texts = [[line[spot.start : spot.end] for spot, _ in row] for line, row in zip(lines, found, strict=True)]
     sentences_with = Counter(key for row in texts for key in set(map(stems, row)))
 
@@ -49,7 +61,7 @@ def find_terms(
         if kinds.is_type_noun(text) or (not compound and (len(text) < 4 or _is_vague(text))):
             return False
         typed = compound and kinds.by_noun(text, kinds.options("TERM")) is not None
-        return cued or typed or sentences_with[stems(text)] >= (2 if compound else 3)
+        return cued or typed or sentences_with[stems(text)] >= (2 if compound else 4)
 
     return [
         [spot for (spot, cued), text in zip(row, row_texts, strict=True) if wanted(text, cued)]
@@ -71,7 +83,15 @@ def _phrases(tokens: Sequence[Token], taken: Sequence[Spot], cues: frozenset[str
             continue
         run = tokens[start:end]
         beside_name = (start > 0 and named[start - 1]) or (end < len(tokens) and named[end])
-        if 0 < len(run) <= _MAX_WORDS and not beside_name and run[0].text[0].isalpha() and run[-1].text[0].isalpha():
+        # In "Tern is a message broker" the phrase only describes Tern.
+        lead = [token.word for token in tokens[max(start - 3, 0) : start] if token.word not in _QUALIFIERS][-2:]
+        describes = len(lead) == 2 and lead[0] in english.COPULAS and lead[1] in english.ARTICLES
+        if (
+            0 < len(run) <= _MAX_WORDS
+            and not (beside_name or describes)
+            and run[0].text[0].isalpha()
+            and run[-1].text[0].isalpha()
+        ):
             between = {token.word for token in tokens[max(cued_until, 0) : start]}
             listed = cued_until >= 0 and between <= english.CONJUNCTIONS | english.ARTICLES | {","}
             cued = listed or _reaches_cue(tokens[:start][::-1], cues) or _reaches_cue(tokens[end:], cues)
@@ -101,7 +121,7 @@ def _is_nominal(tokens: Sequence[Token], position: int, cues: frozenset[str]) ->
 def _reaches_cue(onward: Sequence[Token], cues: frozenset[str]) -> bool:
     for token in onward[:4]:
         if english.stem(token.word) in cues:
-            return True
+            return not token.word.endswith("ing")
         if token.word not in _CUE_REACH and not english.is_adverb(token.word):
             break
     return False

@@ -1,5 +1,6 @@
 """Rules on questions about a sentence. It picks among given options and writes nothing of its own into the graph."""
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from kgcore.llm.builtin.batching import THREADS, run_in_batches
-from kgcore.llm.builtin.results import Reply
+from kgcore.llm.builtin.results import Choice, Reply
 
 _MAX_TOKENS = 512
 _MAX_CHOICE_TOKENS = 8
@@ -27,7 +28,7 @@ class Judge:
         inputs = self._tokenize(prompts)
         return Reply(run_in_batches(self._log_odds, inputs), sum(map(len, inputs)))
 
-    def choose(self, prompts: Sequence[str]) -> Reply[str]:
+    def choose(self, prompts: Sequence[str]) -> Reply[Choice]:
         """The few words with which the model answers each multiple-choice question."""
         inputs = self._tokenize(prompts)
         return Reply(run_in_batches(self._choices, inputs), sum(map(len, inputs)))
@@ -40,6 +41,9 @@ class Judge:
         rows = (np.asarray(result.logits[0][0]).ravel() for result in results)
         return [round(float(row[self._yes] - np.logaddexp.reduce(row[self._others])), 3) for row in rows]
 
-    def _choices(self, batch: list[list[str]]) -> list[str]:
-        results = self._model.translate_batch(batch, beam_size=1, max_decoding_length=_MAX_CHOICE_TOKENS)
-        return [self._tokenizer.decoder.decode(result.hypotheses[0]) for result in results]
+    def _choices(self, batch: list[list[str]]) -> list[Choice]:
+        results = self._model.translate_batch(
+            batch, beam_size=1, max_decoding_length=_MAX_CHOICE_TOKENS, return_scores=True, length_penalty=0
+        )
+        decode = self._tokenizer.decoder.decode
+        return [Choice(decode(result.hypotheses[0]), round(math.exp(result.scores[0]), 3)) for result in results]

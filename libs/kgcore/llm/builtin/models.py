@@ -7,7 +7,7 @@ from typing import Any, TypeVar, cast
 
 from kgcore.errors import Unavailable
 from kgcore.llm.builtin.installing import JUDGE, TAGGER, Source, folder_of, install
-from kgcore.llm.builtin.results import Reply, Tag
+from kgcore.llm.builtin.results import Choice, Reply, Tag
 from kgcore.settings import Settings
 
 Model = TypeVar("Model")
@@ -42,7 +42,7 @@ class BuiltinModels:
 
         return self._load(JUDGE, Judge).weigh(prompts)
 
-    def choose(self, prompts: Sequence[str]) -> Reply[str]:
+    def choose(self, prompts: Sequence[str]) -> Reply[Choice]:
         from kgcore.llm.builtin.judge import Judge
 
         return self._load(JUDGE, Judge).choose(prompts)

@@ -17,6 +17,11 @@ class Tag(msgspec.Struct, frozen=True, array_like=True):
     certainty: float
 
 
+class Choice(msgspec.Struct, frozen=True, array_like=True):
+    text: str
+    probability: float
+
+
 class Reply(msgspec.Struct, Generic[Value], frozen=True):
     """One value for each input, and the tokens read for them all."""
 
