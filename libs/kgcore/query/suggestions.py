@@ -12,7 +12,7 @@ from itertools import combinations
 import msgspec
 import numpy as np
 
-from kgcore.domains.families import PERSON, PLACE
+from kgcore.domains.model import PERSON, PLACE
 from kgcore.embedding.model import Vector
 from kgcore.model.graph import Entity
 from kgcore.query.index import VectorIndex, text_of
