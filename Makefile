@@ -4,7 +4,11 @@ VENV ?= .venv
 PYTEST_FLAGS ?= -n 2 --dist worksteal
 
 BIN := $(VENV)/bin
-INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+
+# uv is several times quicker, but does not read pip's configuration, which may name the only reachable index.
+editable = $(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt --editable '$(1)' \
+	|| $(PIP) --constraint constraints.txt --editable '$(1)'
 
 .PHONY: help demo install test lint test-setup servers models constraints
 
@@ -41,19 +45,19 @@ models: $(VENV)/installed-dev
 	-$(BIN)/python -m tests.support.prefetch
 
 # uv resolves for every platform and Python version at once, and keeps the pins that still fit.
-constraints: | $(BIN)/pip
-	$(INSTALL) --upgrade --target $(VENV)/resolver uv
-	$(VENV)/resolver/bin/uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 --quiet \
+constraints: | $(BIN)/uv
+	$(BIN)/uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 --quiet \
 		--no-annotate --custom-compile-command "make constraints" --output-file constraints.txt
 
-$(BIN)/pip:
+$(BIN)/uv:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("kgstream needs Python 3.11 or later. Name one: make PYTHON=python3.12")'
-	$(PYTHON) -m venv $(VENV)
+	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
+	$(PIP) uv
 
-$(VENV)/installed: pyproject.toml constraints.txt | $(BIN)/pip
-	$(INSTALL) --constraint constraints.txt --editable .
+$(VENV)/installed: pyproject.toml constraints.txt | $(BIN)/uv
+	$(call editable,.)
 	@touch $@
 
-$(VENV)/installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
-	$(INSTALL) --constraint constraints.txt --editable '.[dev]'
+$(VENV)/installed-dev: pyproject.toml constraints.txt | $(BIN)/uv
+	$(call editable,.[dev])
 	@touch $@ $(VENV)/installed

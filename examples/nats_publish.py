@@ -10,6 +10,7 @@ import argparse
 import asyncio
 import json
 import os
+import sys
 import uuid
 from pathlib import Path
 from urllib.parse import quote
@@ -20,9 +21,14 @@ import nats
 HEADER_ROOM = 16 * 1024
 
 
+async def complain(error: Exception) -> None:
+    print(f"NATS: {error}", file=sys.stderr)
+
+
 async def publish(id: str, content: str | bytes, workspace: str) -> None:
     url = os.environ.get("KGSTREAM_NATS_URL") or "nats://127.0.0.1:4222"
-    async with await nats.connect(url, token=os.environ.get("KGSTREAM_NATS_TOKEN"), max_reconnect_attempts=1) as client:
+    token = os.environ.get("KGSTREAM_NATS_TOKEN")
+    async with await nats.connect(url, token=token, error_cb=complain, max_reconnect_attempts=1) as client:
         # Unlike a plain publish, JetStream's returns only once the document is stored.
         js = client.jetstream()
         fields = {"id": id, "workspace": workspace}

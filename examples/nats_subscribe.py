@@ -9,6 +9,7 @@ import argparse
 import asyncio
 import json
 import os
+import sys
 from contextlib import suppress
 from typing import Any
 
@@ -27,9 +28,14 @@ def describe(kind: str, event: dict[str, Any]) -> str:
             return kind
 
 
+async def complain(error: Exception) -> None:
+    print(f"NATS: {error}", file=sys.stderr)
+
+
 async def follow(workspace: str, documents: int | None) -> None:
     url = os.environ.get("KGSTREAM_NATS_URL") or "nats://127.0.0.1:4222"
-    async with await nats.connect(url, token=os.environ.get("KGSTREAM_NATS_TOKEN")) as client:
+    token = os.environ.get("KGSTREAM_NATS_TOKEN")
+    async with await nats.connect(url, token=token, error_cb=complain) as client:
         subscription = await client.jetstream().subscribe(f"kg.events.*.{workspace}", ordered_consumer=True)
         seen, ended = set(), 0
         async for message in subscription.messages:
