@@ -10,7 +10,7 @@ from kgcore.extraction.guided import english
 from kgcore.extraction.guided.items import Item
 
 _NOTHING = Item("", "")
-_BREAKS = english.SUBORDINATORS | english.words("; : | that")
+_BREAKS = english.SUBORDINATORS | english.words("; : | that which whom")
 _CLAUSE_OPENERS = _BREAKS | english.words(', and after before until since as " so then')
 _OWN_NOUNS = {PLACE: english.PLACE_NOUNS, ORGANIZATION: english.ORGANIZATION_NOUNS}
 _NOUN_PHRASE_WORDS = english.DETERMINERS | english.words("'s ' \" first most best only - /")
@@ -173,6 +173,8 @@ class Clauses:
         last = not english.CONJUNCTIONS.isdisjoint(between)
         if not self.at(position).is_mention or not (last or "," in between) or self.at(position).named_in is not None:
             return None
+        if self.items[position].is_nationality and not self.items[member].is_nationality:
+            return None
         families = {self.items[member].family, self.items[position].family}
         if len(families) > 1 and (TIME in families or (not last and PLACE in families)):
             return None
@@ -183,25 +185,28 @@ class Clauses:
 
     def _find_subjects(self) -> None:
         subject: int | None = None
-        found = copular = False
+        # The subject that a relative clause between commas has interrupted.
+        interrupted: int | None = None
+        found = has_verb = copular = False
         for position in self.after(-1):
-            item, before = self.items[position], self.previous(position)
-            opens = (
-                before < 0 or self.at(before).word in _CLAUSE_OPENERS or (self.at(before).family == TIME and not found)
-            )
-            if item.word in english.RELATIVES and not self._starts_clause(self.next(position), first=False):
+            item, before = self.items[position], self.at(self.previous(position))
+            opens = position == 0 or before.word in _CLAUSE_OPENERS or (before.family == TIME and not found)
+            head = self._subject_from(position, not found) if opens and not self._continues_list(position) else None
+            if item.word in english.RELATIVES and not self._subject_from(self.next(position), first=False):
                 subject = self._antecedent(position, subject if copular else None)
-            elif opens and not self._continues_list(position) and (head := self._starts_clause(position, not found)):
-                subject = head[0]
-                self.first_subject = self.first_subject if found else subject
-                found = True
+            # Before any verb, "and other firms" only lengthens the subject.
+            elif head and (has_verb or not found or before.word != "and"):
+                interrupted = subject if before.word in english.RELATIVES and not has_verb else None
+                subject, self.first_subject, found = head[0], self.first_subject if found else head[0], True
             elif self._is_inverted_speech(position):
-                subject = self.next(position)
-                self.first_subject, found = subject, True
+                subject = self.first_subject = self.next(position)
+                found = True
             elif item.word in (";", "|"):
                 subject = None
+            elif interrupted is not None and before.word == "," and self.is_verb(position):
+                subject, interrupted = interrupted, None
             if self.is_verb(position):
-                copular = item.word in english.COPULAS
+                has_verb, copular = True, item.word in english.COPULAS
             self._subjects[position] = subject
 
     def _is_inverted_speech(self, position: int) -> bool:
@@ -220,7 +225,7 @@ class Clauses:
             return None
         return before if self.at(before).is_mention and self.at(before).family != TIME else otherwise
 
-    def _starts_clause(self, position: int, first: bool) -> tuple[int | None] | None:
+    def _subject_from(self, position: int, first: bool) -> tuple[int | None] | None:
         """If a subject starts here: its mention, or None where it is a common noun or an unresolved pronoun."""
         if self.at(position).word in english.SUBJECT_PRONOUNS | {"there"}:
             return (None,)
@@ -237,7 +242,8 @@ class Clauses:
             return None
         # After a comma, "a firm based in Oslo" describes what went before.
         if not first and self.at(end).word not in english.AUXILIARIES and not self.items[head].is_mention:
-            return None if self.at(self.previous(position)).word == "," else (None,)
+            describes = self.at(self.previous(position)).word == "," or self.at(end + 1).word in english.PREPOSITIONS
+            return None if describes else (None,)
         if self.items[head].is_mention:
             return (head,)
         named = self.next(end) if self.at(end).word == "," else None

@@ -59,7 +59,7 @@ MONTHS = words("january february march april may june july august september octo
 WEEKDAYS = words("monday tuesday wednesday thursday friday saturday sunday")
 PLACE_NOUNS = words(
     """city town village municipality commune parish borough suburb district county province region state territory
-    prefecture department island republic kingdom capital port settlement area river"""
+    prefecture department island republic kingdom capital port settlement area river creek neighbourhood"""
 )
 ORGANIZATION_NOUNS = words("company corporation firm group network label team club party band project community school")
 NAME_PARTICLES = words("de del della di da du des la le van von der den ter bin ibn al el y dos das do")

@@ -100,6 +100,9 @@ class _Sentence:
 
     def _directions(self, wording: Wording, link: Link, cue: int) -> list[tuple[int, int]]:
         """Both, for the judge to choose between, unless the types or the verb's voice settle it."""
+        # In "Kelp founded Fjord in 1999", what "was founded in 1999" is Fjord.
+        if link.role == ("agent" if wording.passive else "patient"):
+            return []
         ends = [(link.holder, link.other), (link.other, link.holder)]
         agent_is_source = wording.agent_is_source(self._stems[cue]) if self._clauses.is_verb(cue) else None
         if agent_is_source is not None and not wording.mutual:

@@ -20,8 +20,7 @@ _FAMILY_OF_NOUN = {
         "work": "single series play opera episode game magazine newspaper story ballad epic sitcom drama",
         "event": "siege revolution uprising tournament championship championships olympics summit contest",
         "law": "act",
-        PLACE: " ".join(english.PLACE_NOUNS - {"department", "state", "capital", "area", "port"})
-        + " neighbourhood creek",
+        PLACE: " ".join(english.PLACE_NOUNS - {"department", "state", "capital", "area", "port"}),
     }.items()
     for noun in nouns.split()
 }

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Literal
 
 from kgcore.domains.model import PERSON, PLACE, TIME
 from kgcore.extraction.guided import english
@@ -13,6 +14,9 @@ _WHERE = english.words("in on at within")
 _PLACING = english.words("located situated based headquartered lies lying found")
 _MAX_REACH = 18
 
+# A mention, its preposition and the mentions passed before it.
+Complement = tuple[int, str, tuple[int, ...]]
+
 
 @dataclass(frozen=True, slots=True)
 class Link:
@@ -23,6 +27,8 @@ class Link:
     # The preposition before `other`, and the mentions passed on the way to it.
     preposition: str = ""
     passed: tuple[int, ...] = ()
+    # Where the verb has a direct object: whether `holder` is the one who acts, or that object.
+    role: Literal["", "agent", "patient"] = ""
 
 
 def links_through(clauses: Clauses, start: int, end: int) -> Iterator[Link]:
@@ -34,25 +40,43 @@ def links_through(clauses: Clauses, start: int, end: int) -> Iterator[Link]:
         complements, holders = list(_complements(clauses, clauses.next(end))), [clauses.next(end)]
     else:
         complements, holders = list(_complements(clauses, end)), _holders(clauses, start)
-    for holder in holders:
-        for other, preposition, passed in complements:
-            yield Link(holder, other, preposition, passed)
     if clauses.is_verb(start):
-        if len(holders) == 2 and all(clauses.at(other).family in (TIME, PLACE) for other, *_ in complements):
-            yield Link(*holders)
+        yield from _verb_links(clauses, end, holders, complements)
         return
+    yield from (Link(holder, *complement) for holder in holders for complement in complements)
     phrase_start, modifiers = _noun_phrase(clauses, start)
     # "Mira is Kelp's founder", "Tern is a 1999 film".
     for holder in _holders(clauses, phrase_start):
         yield from (Link(holder, modifier) for modifier in modifiers)
     if len(holders) == 2 and not complements and clauses.listed_with(holders[0]) == holders:
-        yield Link(*holders)
+        yield Link(holders[0], holders[1])
     # "The founder of Kelp, Mira Oss", "the capital of Norway is Oslo".
     if complements and complements[0][1] == "of":
         joint = clauses.next(complements[0][0])
         named = clauses.next(joint)
         if clauses.at(joint).word in english.COPULAS | {","} and clauses.at(named).is_mention and not holders:
             yield from (Link(holder, complements[0][0], "of") for holder in clauses.listed_with(named))
+
+
+def _verb_links(clauses: Clauses, verb: int, holders: list[int], complements: list[Complement]) -> Iterator[Link]:
+    objects = [other for other, preposition, passed in complements if not (preposition or passed)]
+    objects = [other for other in objects if clauses.at(other).family != TIME]
+    # "Kelp, which Mira founded"
+    relative = clauses.previous(holders[0]) if holders else -1
+    if clauses.at(relative).word in ("which", "that", "whom") and not objects:
+        named = clauses.previous(relative) - (clauses.at(relative - 1).word == ",")
+        objects = [named] if clauses.at(named).is_mention else []
+        yield from (Link(holder, other) for holder in holders for other in objects)
+    following = clauses.at(clauses.next(verb))
+    transitive = bool(objects) or following.word in english.DETERMINERS | {"it", "them"}
+    for other, preposition, passed in complements:
+        yield from (Link(holder, other, preposition, passed, "agent" if transitive else "") for holder in holders)
+        if other not in objects:
+            rest = tuple(position for position in passed if position not in objects)
+            yield from (Link(patient, other, preposition, rest, "patient") for patient in objects)
+    # "Mira and Jon married in 1999."
+    if len(holders) == 2 and not transitive and all(clauses.at(at).family in (TIME, PLACE) for at, *_ in complements):
+        yield Link(holders[0], holders[1])
 
 
 def attachments(clauses: Clauses) -> Iterator[Link]:
@@ -225,8 +249,8 @@ def _with_list(clauses: Clauses, position: int | None) -> list[int]:
     return [] if position is None else clauses.listed_with(position)
 
 
-def _complements(clauses: Clauses, end: int) -> Iterator[tuple[int, str, tuple[int, ...]]]:
-    """The mentions after the cue within its clause, each with its preposition and the mentions passed before it."""
+def _complements(clauses: Clauses, end: int) -> Iterator[Complement]:
+    """The mentions after the cue, within its clause."""
     preposition = clauses.at(end).word if clauses.at(end).word in english.PREPOSITIONS else ""
     passed: list[int] = []
     given: set[int] = set()

@@ -27,6 +27,7 @@ _NEVER_NAMES = english.FUNCTION_WORDS | _CALENDAR | english.words("oh ah yes god
 _TITLES = english.HONORIFICS | english.OFFICES
 _LEGAL_FORM = re.compile(r"\.?,? (?:Inc\b\.?|(?:Ltd|LLC|LLP|plc|GmbH|AG|ASA?|Jr|Sr)\b)")
 _QUOTED = re.compile(r'(?<!\w)["“] ?([A-Z\d][^"“”]{1,70}?)[ ,.]*["”](?!\w)')
+_DEFINED_SUBJECT = re.compile(r"([A-Z][\w.+-]*(?<!ing)(?: [A-Z][\w+-]*){0,3})(?: \([^()]*\))? (?:is|was) an? ")
 _NICKNAME = re.compile(r' ["“(]\w+["”)] ')
 _ORDINAL = re.compile(r"\d+(?:st|nd|rd|th)")
 _YEAR = re.compile(r"(?:1[89]|20)\d\d")
@@ -35,7 +36,7 @@ _MAX_TOKENS = 14
 
 def find_names(line: str, tags: Sequence[Tag], dates: Sequence[Spot]) -> list[Spot]:
     sentence = _Sentence(line, tags, dates)
-    return without_overlaps([*sentence.quoted_titles(), *sentence.names()])
+    return without_overlaps([*sentence.quoted_titles(), *sentence.defined_subject(), *sentence.names()])
 
 
 class _Sentence:
@@ -51,8 +52,24 @@ class _Sentence:
         for match in _QUOTED.finditer(self._line):
             inside = [token for token in tokenize(match[1]) if token.is_word]
             titled = all(not token.text.islower() or token.word in _JOINERS | english.PREPOSITIONS for token in inside)
-            if titled and len(inside) > 1 and not inside[-1].text.islower() and not self._is_speech(match):
+            if (
+                titled
+                and (len(inside) > 1 or not self._is_tagged(match))
+                and inside[0].capitalised
+                and not inside[-1].text.islower()
+                and not self._is_speech(match)
+            ):
                 yield Spot(*match.span(1), "MISC", 0.8)
+
+    def _is_tagged(self, match: re.Match[str]) -> bool:
+        return any(tag and match.start() <= tag.start < match.end() for tag in self._tags)
+
+    def defined_subject(self) -> Iterator[Spot]:
+        """The tagger often misses a title, or its first word, at the start of a sentence that defines it."""
+        match = _DEFINED_SUBJECT.match(self._line)
+        if match and not self._tags[0] and self._word(0) not in _NEVER_NAMES | _TITLES:
+            if not english.is_adverb(self._word(0)) and not any(tag and tag.label == "PER" for tag in self._tags[1:2]):
+                yield Spot(*match.span(1), "MISC", 0.6)
 
     def _is_speech(self, quotation: re.Match[str]) -> bool:
         ends_sentence = quotation.start() == 0 and not quotation[0][-2].isalnum()
@@ -148,6 +165,7 @@ class _Sentence:
         label = Counter(tag.label for tag in tags).most_common(1)[0][0] if tags else "MISC"
         if "of" in words[1:] and label != "ORG":
             label = _LABEL_OF_HEAD.get(words[words.index("of", 1) - 1], label)
+        label = "LOC" if label == "PER" and words[-1] in english.PLACE_NOUNS else label
         label = "MISC" if "v" in words[1:-1] else label
         start, end = self._widened(start, end, label)
         stop = self._tokens[end - 1].end

@@ -86,6 +86,11 @@ class Wording:
         return not self.source_first if self.middle[-2:] == (verb, "by") else None
 
     @property
+    def passive(self) -> bool:
+        """Whether the phrase says where or when something was done to its first end: "was founded in"."""
+        return re.search(r"\} (?:was|is) \w+ed (?:in|on|at) \{", self.phrase) is not None
+
+    @property
     def mutual(self) -> bool:
         return "{source} and {target}" in self.phrase
 

@@ -9,7 +9,7 @@ from kgcore.model.findings import FoundEntity, FoundRelation, Note
 # Chosen so that confidence is near the share of such relations that are right.
 _EVEN_ODDS, _SPREAD = 1.5, 1.0
 # The judge underrates a verb's own subject and object in a long sentence, or where the phrase has a synonym.
-_VERBAL = 0.7
+_VERBAL = 0.9
 # Below this the judge plainly disagrees, and a note would only bury the ones worth reading.
 _WORTH_A_NOTE = 0.2
 
