@@ -9,21 +9,17 @@ from httpx_sse import connect_sse
 
 from tests.support.servers import Server, free_port
 
-SERVE = """
-import asyncio
-from kgcore.settings import Settings
-from kgstream.gateway.server import serve
-asyncio.run(serve(Settings(_env_file=None)))
-"""
-
 
 class Gateway(Server):
     def __init__(self, folder, **settings):
         port = free_port()
         settings = {"data_dir": folder / "data", "http_port": port} | settings
+        # An empty variable counts as unset, which keeps the developer's settings out.
         env = {name: "" for name in os.environ if name.startswith("KGSTREAM_")}
         env |= {f"KGSTREAM_{name.upper()}": str(value) for name, value in settings.items()}
-        super().__init__([sys.executable, "-c", SERVE], folder, port, env)
+        # In its own folder, where there is no `.env` file.
+        command = ["sh", "-c", 'cd "$0" && exec "$@"', folder, sys.executable, "-m", "kgstream", "serve"]
+        super().__init__(command, folder, port, env)
         self.url = f"http://127.0.0.1:{port}"
 
     @property

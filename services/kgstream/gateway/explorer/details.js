@@ -1,14 +1,16 @@
 // What the inspector shows of an entity or a relation.
 import { api, live } from "./api.js";
-import { sharingLine } from "./canvas.js";
-import { button, count, el, pagedList, words } from "./dom.js";
+import { alongside } from "./canvas.js";
+import { button, count, el, pagedList, tally, words } from "./dom.js";
 import { entityActions, relationActions } from "./editing.js";
 import { evidenceSection } from "./evidence.js";
 import { inspect } from "./inspector.js";
 import { dot, entityLabel } from "./palette.js";
 import { on, signal } from "./signals.js";
 
-const RELATIONS_PER_PAGE = 12;
+// Few at first, so that the evidence below them is in view.
+const FIRST_RELATIONS = 7;
+const LONG_DESCRIPTION = 240;
 
 export function startDetails() {
   on("entity", (id) => inspect(() => entityDetails(id)));
@@ -26,7 +28,7 @@ async function entityDetails(id) {
   const entity = await api.entity(id);
   let firstPage;
   async function load(offset) {
-    const page = await api.relations({ entity: id, offset, limit: RELATIONS_PER_PAGE });
+    const page = await api.relations({ entity: id, offset, limit: offset ? 50 : FIRST_RELATIONS });
     firstPage ??= page;
     return page;
   }
@@ -40,20 +42,24 @@ async function entityDetails(id) {
     el("p.kind", dot(entity.type), entity.type),
     el("h2", entity.name),
     standing(entity),
-    !isQuoted(entity) && el("p", entity.description),
+    descriptionOf(entity),
     facts.length > 0 && el("dl.facts", facts.map(([name, value]) => [el("dt", words(name)), el("dd", value)])),
     el("div.actions", expand, live && entityActions(entity)),
-    el("section", el("h3", "Relations", el("span.tally", relations.total)), relations),
+    el("section", el("h3", "Relations", tally(relations.total)), relations),
     evidence,
   ];
-  const needs = { entities: firstPage.entities, relations: firstPage.items };
-  return { content, selection: { entities: [id], needs } };
+  const surroundings = { entities: firstPage.entities, relations: firstPage.items };
+  return { content, selection: { id, entities: [id], surroundings } };
 }
 
-/** Whether the description would only repeat the sentence below it. */
-function isQuoted({ description, evidence }) {
+/** Left out if it would only repeat the sentence below it, and folded if it is long. */
+function descriptionOf({ description, evidence }) {
   const plain = (text) => text.replace(/\s+/g, " ");
-  return plain(evidence[0]?.text ?? "").includes(plain(description));
+  if (plain(evidence[0]?.text ?? "").includes(plain(description))) return null;
+  if (description.length <= LONG_DESCRIPTION) return el("p", description);
+  const text = el("p.folded", description);
+  const control = button("More", () => (control.textContent = text.classList.toggle("folded") ? "More" : "Less"), ".link");
+  return el("div", text, control);
 }
 
 function relationRow(id, relation, ends) {
@@ -72,16 +78,17 @@ async function relationDetails(id) {
     api.entity(relation.target),
     evidenceSection(id),
   ]);
-  const others = sharingLine(relation).map((other) => relationRow(source.id, other, [target]));
+  const others = alongside(relation).map((other) => relationRow(source.id, other, [target]));
   const content = [
     el("p.kind", "Relation"),
     el("h2", source.name, " ", el("span.verb", words(relation.type)), " ", target.name),
     standing(relation),
-    !isQuoted(relation) && el("p", relation.description),
+    descriptionOf(relation),
     live && el("div.actions", relationActions(relation)),
     evidence,
     el("section", el("h3", "Between"), entityButton(source), entityButton(target)),
-    others.length > 0 && el("section", el("h3", "On the same line", el("span.tally", others.length)), others),
+    others.length > 0 && el("section", el("h3", "Also between them", tally(others.length)), others),
   ];
-  return { content, selection: { relations: [relation], needs: { entities: [source, target], relations: [relation] } } };
+  const surroundings = { entities: [source, target], relations: [relation] };
+  return { content, selection: { id, relations: [relation], surroundings } };
 }

@@ -13,7 +13,7 @@ export function field(text, { tag = "input", choices, ...properties } = {}) {
 export function suggestingField(text, suggestions, properties) {
   const input = field(text, properties);
   input.setAttribute("list", "suggestions");
-  input.label.append(el("datalist", { id: "suggestions" }, suggestions.map((value) => el("option", { value }))));
+  input.label.append(el("datalist", { id: "suggestions" }, suggestions.slice(0, 200).map((value) => el("option", { value }))));
   return input;
 }
 

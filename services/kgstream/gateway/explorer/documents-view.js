@@ -32,7 +32,7 @@ status.onchange = () => turnTo(0, { deselect: true });
 
 export async function showDocuments() {
   const view = byId("documents-view");
-  if (!view.hasChildNodes()) fill(view, el("h2", "Documents"), usage, el("div.toolbar", query, status, el("span.grow"), selectedCount, actions), table);
+  if (!view.hasChildNodes()) fill(view, el("h2", "Documents"), usage, el("div.toolbar", query, status, el("span.grow"), selectedCount, el("div.actions", actions)), table);
   const [summary] = await Promise.all([api.summary(), turnTo(offset)]);
   fill(usage, usageFigures(summary.usage));
 }
@@ -131,11 +131,12 @@ async function apply(action, ids = [...selected]) {
   }
 }
 
-const purge = () =>
-  formDialog({
+function purge() {
+  return formDialog({
     title: `Purge ${count(selected.size, "document")}?`,
     content: el("p", "Text, facts and saved model answers are erased. Unlike a removal, this cannot be undone."),
     confirm: "Purge",
     danger: true,
     submit: () => apply("purge"),
   });
+}

@@ -66,6 +66,18 @@ export function latestInto(node) {
   };
 }
 
+/** Gives the function that shows a view made of a heading and what `load` yields. */
+export function sheet(id, [title, about], load) {
+  const body = el("div", el("p.muted", "Loading…"));
+  const into = latestInto(body);
+  return async () => {
+    if (!body.isConnected) fill(byId(id), el("h2", title), el("p.muted", about), body);
+    const hadFocus = body.contains(document.activeElement);
+    await into(load().catch((error) => el("p.fault", error.message)));
+    if (hadFocus) body.querySelector("button")?.focus();
+  };
+}
+
 export function debounced(action, milliseconds = 150) {
   let timer;
   return () => {
@@ -81,5 +93,6 @@ export const words = (code) => code.replaceAll("_", " ");
 export const sum = (values) => values.reduce((total, value) => total + value, 0);
 export const sizeOf = ({ entities, relations }) =>
   `${count(entities, "entity", "entities")}, ${count(relations, "relation")}`;
+export const tally = (total) => el("span.tally", number(total));
 export const figures = (pairs) =>
   el("dl.figures", pairs.map(([label, value]) => el("div", el("dt", label), el("dd", value))));

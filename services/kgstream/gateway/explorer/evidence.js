@@ -1,6 +1,6 @@
 // Sentences, and the source around them. Offsets count code points, so the gateway does all slicing by offset.
 import { api, live } from "./api.js";
-import { button, el, pagedList } from "./dom.js";
+import { button, el, pagedList, tally } from "./dom.js";
 import { on } from "./signals.js";
 
 const AROUND = 500;
@@ -27,7 +27,7 @@ export async function evidenceSection(id) {
     return { items: await Promise.all(cards), total: page.total };
   }
   const list = await pagedList(load, (card) => card, "You added this, so no sentence supports it.");
-  return el("section", el("h3", "Evidence", el("span.tally", list.total)), list);
+  return el("section", el("h3", "Evidence", tally(list.total)), list);
 }
 
 export async function evidenceCard(span, { open = false } = {}) {
@@ -56,27 +56,30 @@ export async function evidenceCard(span, { open = false } = {}) {
   return card;
 }
 
+/** Joins lines that a hard wrap broke in mid-sentence. */
+const reflow = (text) => text.replace(/(?<=[^.!?:|。\r\n])\r?\n(?=[^\r\n])/g, " ");
+
 async function passage({ document, start, end, text }) {
   const [before, after] = await Promise.all([
     api.text(document, Math.max(0, start - AROUND), start),
     api.text(document, end, end + AROUND),
   ]);
   let [from, to] = [before.start, after.end];
-  const sentence = el("mark", text);
-  const body = el("p", before.text, sentence, after.text);
+  const sentence = el("mark", reflow(text));
+  const body = el("p", reflow(before.text), sentence, reflow(after.text));
 
   const earlier = button("Earlier", async () => {
     const more = await api.text(document, Math.max(0, from - STEP), from);
     const height = box.scrollHeight;
     from = more.start;
-    body.prepend(more.text);
+    body.prepend(reflow(more.text));
     box.scrollTop += box.scrollHeight - height;
     trim();
   }, ".link");
   const later = button("Later", async () => {
     const more = await api.text(document, to, to + STEP);
     to = more.end;
-    body.append(more.text);
+    body.append(reflow(more.text));
     trim();
   }, ".link");
   function trim() {

@@ -9,7 +9,7 @@ import { on, signal } from "./signals.js";
 
 const FIRST_DRAWN = 120;
 const MOST_DRAWN = 960;
-const NEIGHBOURS_DRAWN = 40;
+const RELATIONS_PER_EXPANSION = 60;
 const TYPES_SHOWN = 8;
 
 const filter = { types: new Set(), document: null, limit: FIRST_DRAWN };
@@ -59,7 +59,7 @@ async function load({ steady = false } = {}) {
   const unique = (kind) => [...new Map(parts.flatMap((part) => part[kind]).map((item) => [item.id, item])).values()];
   showLegend(summary);
   canvas.draw({ entities: unique("entities"), relations: unique("relations") }, { steady });
-  byId("totals").textContent = `${sizeOf(summary)}, from ${count(summary.documents, "document")}`;
+  byId("totals").textContent = sizeOf(summary);
   byId("list-isolated").textContent = `Unconnected ${number(summary.isolated)}`;
   byId("filters").hidden = !summary.entities;
   showNote(overview.truncated);
@@ -69,19 +69,24 @@ async function load({ steady = false } = {}) {
 
 /** Each further expansion of one entity draws more of its neighbours. */
 async function expand(id) {
-  const size = Math.min(MOST_DRAWN, (expansions.get(id) ?? 0) + NEIGHBOURS_DRAWN);
+  const size = Math.min(MOST_DRAWN, (expansions.get(id) ?? 0) + RELATIONS_PER_EXPANSION);
   const subgraph = await api.neighbours(id, size);
   expansions.set(id, size);
   await signal("view", "graph");
   const before = canvas.drawn().length;
   extend(subgraph);
-  if (subgraph.truncated) notify("It has more neighbours than these.", { actions: { "Draw more": () => expand(id) } });
+  if (subgraph.truncated) notify("It has more relations than these.", { actions: { "Draw more": () => expand(id) } });
   else if (canvas.drawn().length === before) notify("All its neighbours are drawn.");
 }
 
 async function select(selection) {
   canvas.mark(selection);
-  if (selection?.needs && !selection.needs.entities.every(({ id }) => canvas.has(id))) extend(selection.needs);
+  if (selection && !canvas.has(selection.id)) return extend(selection.surroundings);
+  if (!selection?.entities || !canvas.isCrowded() || filter.document) return;
+  // A crowded overview leaves relations out.
+  const { relations } = await api.neighbours(selection.id, MOST_DRAWN);
+  const missing = relations.filter(({ id, source, target }) => !canvas.has(id) && canvas.has(source) && canvas.has(target));
+  if (missing.length) canvas.extend({ entities: [], relations: missing });
 }
 
 function extend(subgraph) {
@@ -152,7 +157,7 @@ function showNote(truncated) {
   const more = button("Draw more", () => refilter({ limit: filter.limit * 2 }), ".link");
   const notes = [
     truncated && "The best-connected entities are drawn; search finds the rest. ",
-    canvas.isThinned() && "Select one to see all its lines. ",
+    canvas.isCrowded() && "Select one to see its other lines. ",
     truncated && filter.limit < MOST_DRAWN && more,
   ];
   fill(byId("drawing-note"), notes);

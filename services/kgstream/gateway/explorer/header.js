@@ -4,10 +4,11 @@ import { showAsk } from "./ask-view.js";
 import { choice, field, formDialog } from "./dialog.js";
 import { showDocuments } from "./documents-view.js";
 import { byId, el, fill } from "./dom.js";
-import { showReview } from "./review-view.js";
+import { showDuplicates } from "./duplicates-view.js";
+import { showEdits } from "./edits-view.js";
 import { on, signal } from "./signals.js";
 
-const VIEWS = { graph: () => {}, documents: showDocuments, ask: showAsk, review: showReview };
+const VIEWS = { graph: () => {}, documents: showDocuments, ask: showAsk, duplicates: showDuplicates, edits: showEdits };
 
 const FORMATS = [
   ["html", "A web page to share: this explorer, read-only, with the evidence sentences"],

@@ -77,9 +77,9 @@ function jobCard({ document: id }) {
   const [bar, state] = [el("progress", { "aria-label": `Progress of ${id}` }), el("p.muted")];
   const cancel = button("Cancel", () => api.act("cancel", id).then(() => wake()), ".link");
   const card = el("div.notice", el("div.grow", el("strong", id), bar, state), cancel);
-  card.update = ({ finished, total: parts, waiting }) => {
-    if (finished) Object.assign(bar, { max: parts, value: finished });
-    const progress = parts ? `Extracting: ${number(finished)} of ${count(parts, "part")} read` : "Queued";
+  card.update = ({ finished, total: groups, waiting }) => {
+    if (finished) Object.assign(bar, { max: groups, value: finished });
+    const progress = groups ? `Extracting: ${number(finished)} of ${count(groups, "group")} read` : "Queued";
     state.textContent = waiting ? `Waiting. ${waiting.message}` : progress;
     return card;
   };

@@ -1,6 +1,8 @@
 // Where the nodes go.
 
-const GAP = 50;
+const GAP = 36;
+const PADDING = 6;
+const NUDGES = 100;
 
 const FORCES = {
   name: "fcose",
@@ -11,35 +13,39 @@ const FORCES = {
   packComponents: false,
   tile: false,
   nodeRepulsion: 9000,
-  idealEdgeLength: 70,
+  idealEdgeLength: (edge) => (edge.data("crowded") ? 130 : 70),
   numIter: 1000,
 };
 
-const structure = (cy) => cy.elements().not(".minor");
-
-/** Lays out each connected part alone, then sets the parts in rows, largest first, to fill the view's shape. */
+/** Lays out each connected part alone, then packs the parts, largest first, into the shape of the view. */
 export function arrange(cy) {
-  const parts = structure(cy).components().sort((a, b) => b.length - a.length);
-  for (const part of parts) {
+  cy.resize();
+  const aspect = cy.width() / cy.height() || 1.5;
+  const taken = [];
+  let corners = [{ x: 0, y: 0 }];
+  for (const part of cy.elements().components().sort((a, b) => b.length - a.length)) {
     const nodes = part.nodes();
     if (nodes.length > 2) part.layout(FORCES).run();
     else nodes.positions((_, index) => ({ x: index * 150, y: 0 }));
+    separate(nodes);
+    const { x1, y1, ...size } = nodes.boundingBox();
+    const [w, h] = [size.w + GAP, size.h + GAP];
+    const reach = ({ x, y }) => Math.max((x + w) / aspect, y + h);
+    const isFree = ({ x, y }) => !taken.some((box) => overlap(box, { x, y, w, h }));
+    const { x, y } = corners.sort((a, b) => reach(a) - reach(b)).find(isFree);
+    nodes.shift({ x: x - x1, y: y - y1 });
+    taken.push({ x, y, w, h });
+    corners = corners.filter((corner) => corner.x !== x || corner.y !== y);
+    // The last two are always free, since one of each lies beyond everything placed.
+    corners.push({ x: x + w, y }, { x, y: y + h }, { x: x + w, y: 0 }, { x: 0, y: y + h });
   }
-  const boxes = parts.map((part) => part.nodes().boundingBox());
-  const area = boxes.reduce((total, { w, h }) => total + (w + GAP) * (h + GAP), 0);
-  const width = Math.max(Math.sqrt((area * cy.width()) / (cy.height() || 1)), ...boxes.map(({ w }) => w));
-  let [x, y, rowHeight] = [0, 0, 0];
-  parts.forEach((part, index) => {
-    const box = boxes[index];
-    if (x > 0 && x + box.w / 2 > width) [x, y, rowHeight] = [0, y + rowHeight + GAP, 0];
-    part.nodes().shift({ x: x - box.x1, y: y - box.y1 });
-    x += box.w + GAP;
-    rowHeight = Math.max(rowHeight, box.h);
-  });
 }
 
-/** Finds room for new nodes near their neighbours, and moves no other. */
+const overlap = (a, b) => a.x < b.x + b.w && b.x < a.x + a.w && a.y < b.y + b.h && b.y < a.y + a.h;
+
+/** Finds room for new nodes near their neighbours, and moves others only to make way. */
 export function settle(cy, added) {
+  if (added.empty()) return;
   const placed = cy.nodes().not(added);
   const { x2, y1, h } = placed.boundingBox();
   added.positions((node, index) => {
@@ -49,5 +55,32 @@ export function settle(cy, added) {
     return { x: anchor.x + radius * Math.cos(angle), y: anchor.y + radius * Math.sin(angle) };
   });
   const fixedNodeConstraint = placed.map((node) => ({ nodeId: node.id(), position: { ...node.position() } }));
-  structure(cy).layout({ ...FORCES, randomize: false, numIter: 300, fixedNodeConstraint }).run();
+  cy.layout({ ...FORCES, randomize: false, numIter: 300, fixedNodeConstraint }).run();
+  separate(cy.nodes());
+}
+
+/** Forces leave labels on top of each other where lines are dense. This nudges them apart by the shortest way. */
+function separate(nodes) {
+  const boxes = nodes.map((node) => {
+    const { x1, y1, w, h } = node.boundingBox();
+    return { node, x: x1, y: y1, w: w + PADDING, h: h + PADDING, from: { x: x1, y: y1 } };
+  });
+  for (let round = 0, moved = true; moved && round < NUDGES; round++) {
+    moved = false;
+    boxes.sort((a, b) => a.x - b.x);
+    boxes.forEach((a, index) => {
+      for (let next = index + 1; boxes[next]?.x < a.x + a.w; next++) moved = nudge(a, boxes[next]) || moved;
+    });
+  }
+  for (const { node, x, y, from } of boxes) node.shift({ x: x - from.x, y: y - from.y });
+}
+
+function nudge(a, b) {
+  if (!overlap(a, b)) return false;
+  const depth = (at, size) => (a[at] + a[size] / 2 < b[at] + b[size] / 2 ? a[at] + a[size] - b[at] : a[at] - b[at] - b[size]);
+  const [across, down] = [depth("x", "w"), depth("y", "h")];
+  const [axis, distance] = Math.abs(across) < Math.abs(down) ? ["x", across] : ["y", down];
+  a[axis] -= distance * 0.6;
+  b[axis] += distance * 0.6;
+  return true;
 }

@@ -46,7 +46,10 @@ export const api = {
   },
   entities: async ({ document, offset }) => slice(ranked.filter((e) => !degree(e)).filter(citing(document)), offset),
   entity: async (id) => entities.get(id),
-  neighbours: async (id, limit) => among([...new Set([entities.get(id), ...endsOf(incident.get(id))])], limit, incident.get(id)),
+  async neighbours(id, limit) {
+    const { items, total } = slice(incident.get(id), 0, limit);
+    return { entities: endsOf(items), relations: items, truncated: total > limit };
+  },
   async relations({ entity, offset, limit }) {
     const page = slice(incident.get(entity), offset, limit);
     return { ...page, entities: endsOf(page.items) };

@@ -30,7 +30,7 @@ async function reportDetails(id) {
     el("h2", outcome.title || id),
     el("p.muted", about.filter(Boolean).join(" · ")),
     outcome.error && el("p.fault", outcome.error.message),
-    causes.map(([message, parts]) => el("p.muted", `${count(parts.length, "part")} unread: ${message}`)),
+    causes.map(([message, groups]) => el("p.muted", `${count(groups.length, "group")} unread: ${message}`)),
     outcome.strategy === "guided" && el("p.callout", BUILT_IN),
     el(
       "div.actions",
@@ -60,7 +60,8 @@ async function notesSection(id, { dropped }) {
 const noteCard = ({ action, kind, reason, subject, step, detail, line }) =>
   el(
     "div.note",
-    el("p", el(`span.badge.${action}`, action), " ", el("strong", subject)),
-    el("p.muted", `${kind}, at ${step}: ${words(reason)}`, detail && `. ${detail}`),
+    el("p", el(`span.badge.${action}`, action), " ", el("strong", words(reason))),
+    !line?.startsWith(subject) && el("p", subject),
+    el("p.muted", `${kind}, at ${step}`, detail && `: ${detail}`),
     line && el("code", line),
   );

@@ -1,7 +1,8 @@
 // How the parts of the page reach each other without importing each other.
 //
 //   entity (id), relation (id), report (document id)   open it in the inspector
-//   selected ({entities, relations} or null)           what the inspector shows, for the drawing to mark
+//   selected (selection or null)                       what the inspector shows: `id`, the `entities` or `relations` to
+//                                                      mark, and the `surroundings` to draw if it is not yet drawn
 //   expand (entity id), trace (subgraph)               add to the drawing
 //   only-document (id)                                 filter the drawing
 //   view (name)                                        switch to a view

@@ -62,7 +62,7 @@ def get_entity(context: Context, id: Name) -> Entity:
 
 @route("GET", "/graph/entities/{id}/neighbours")
 def get_neighbours(context: Context, id: Name, limit: Size = 100) -> Subgraph:
-    """An entity and those that it is related to, without evidence."""
+    """An entity, up to `limit` of its relations and their other ends, without evidence."""
     graph = context.workspace.graph
     return _outline(graph.neighbours([graph.entity(id).id], limit=limit))
 
