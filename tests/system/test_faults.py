@@ -11,7 +11,7 @@ import pytest
 from tests.support import chaos
 from tests.support.fleet import SERVICES, Client, Fleet, kgstream
 from tests.support.scripted_model import Reply, capitalised_names
-from tests.support.servers import Neo4j, free_port, wait_until
+from tests.support.servers import free_port, wait_until
 from tests.support.stories import story
 
 NOTE = "Mira Oss founded Kelp Ltd. Mira Oss lives in Bergen."
@@ -124,21 +124,6 @@ def test_the_services_mend_a_broker_that_came_back_empty(fleet_with, client, nat
         fleet.command("submit", "a", "--wait", timeout=120)
 
         assert {entity["name"] for entity in fleet.export()["entities"]} == {"Mira Oss", "Fjord AS"}
-
-
-def test_documents_wait_for_neo4j_to_come_back(fleet_with, client, tmp_path):
-    with Neo4j(tmp_path / "neo4j") as database, fleet_with(**database.settings) as fleet:
-        client.outcome(client.publish("a", NOTE))
-        database.kill()
-        sequence = client.publish("b", "Jon Tangen joined Kelp Ltd.")
-        waiting = wait_until(lambda: fleet.running("finalizer")[0].get("/readyz").json()["waiting"], timeout=120)
-        assert "KGSTREAM_NEO4J_URL" in waiting["message"]
-        assert len(client.events("done", "failed")) == 1
-
-        database.start()
-
-        assert client.outcome(sequence)["status"] == "done"
-        assert len(fleet.export()["relations"]) == 3
 
 
 def test_a_full_broker_refuses_new_documents_and_keeps_the_accepted(fleet_with, client):

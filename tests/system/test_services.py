@@ -11,7 +11,7 @@ from kgcore.engine import Engine
 from kgcore.settings import Settings
 from tests.support.fleet import SERVICES, Client, Fleet, graph_of, kgstream
 from tests.support.scripted_model import Reply, ScriptedModel, capitalised_names
-from tests.support.servers import Nats, wait_until
+from tests.support.servers import Nats, Neo4j, wait_until
 from tests.support.stories import story
 
 pytestmark = pytest.mark.xdist_group("services")
@@ -20,10 +20,17 @@ NOTE = "Mira Oss founded Kelp Ltd. Mira Oss lives in Bergen."
 
 
 @pytest.fixture(scope="module")
-def running(tmp_path_factory, neo4j_settings):
+def database(tmp_path_factory):
+    """Not the other tests' server, since a finalizer indexes every workspace that it finds."""
+    with Neo4j(tmp_path_factory.mktemp("neo4j")) as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def running(tmp_path_factory, database):
     folder = tmp_path_factory.mktemp("fleet")
     with ScriptedModel() as model, Nats(folder / "nats") as nats:
-        settings = {"nats_url": nats.url, "llm_stall_timeout": 3600, **model.settings, **neo4j_settings}
+        settings = {"nats_url": nats.url, "llm_stall_timeout": 3600, **model.settings, **database.settings}
         with Fleet(folder, settings) as fleet, Client(nats.url) as client:
             yield model, fleet, client
 
@@ -163,8 +170,11 @@ def test_duplicate_documents_and_messages_cost_no_further_call(model, fleet, cli
     client.outcome(client.publish("a", text, workspace=f"{workspace_name}-calm"))
     calm_calls, model.calls = len(model.calls), []
 
+    repeated = set()
+
     async def repeat(message):
-        if message.headers:
+        if message.headers and message.headers["Nats-Msg-Id"] not in repeated:
+            repeated.add(message.headers["Nats-Msg-Id"])
             await client.js.publish(message.subject, message.data)
 
     tap = client.run(client.connection.subscribe("kg.work.*", cb=repeat))
@@ -282,3 +292,18 @@ def test_operators_see_metrics_logs_and_status(model, fleet, client, workspace_n
     wait_until(lambda: any(line.get("run") == done["run"] for line in fleet.running("finalizer")[0].lines))
     status = json.loads(fleet.command("status", "--json").stdout)
     assert [(stage["service"], len(stage["replicas"])) for stage in status["stages"]] == [(s, 1) for s in SERVICES]
+
+
+def test_documents_wait_for_neo4j_to_come_back(model, fleet, client, database, workspace_name):
+    client.outcome(client.publish("a", NOTE, workspace=workspace_name))
+    ended = len(client.events("done", "failed"))
+    database.kill()
+    sequence = client.publish("b", "Jon Tangen joined Kelp Ltd.", workspace=workspace_name)
+    waiting = wait_until(lambda: fleet.running("finalizer")[0].get("/readyz").json()["waiting"], timeout=120)
+    assert "KGSTREAM_NEO4J_URL" in waiting["message"]
+    assert len(client.events("done", "failed")) == ended
+
+    database.start()
+
+    assert client.outcome(sequence)["status"] == "done"
+    assert len(fleet.export(workspace_name)["relations"]) == 3
