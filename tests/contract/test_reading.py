@@ -1,4 +1,4 @@
-from itertools import pairwise
+from itertools import combinations, pairwise
 
 import pytest
 
@@ -97,6 +97,14 @@ def test_an_overview_of_hubs_that_do_not_touch_shows_each_with_a_neighbour(works
     add(workspace, "a", *[(f"{hub} fan {n}", "likes", hub) for hub in ("Ada", "Bo", "Cy", "Di") for n in range(25)])
     overview = workspace.graph.overview(limit=4)
     assert (len(overview.entities), len(overview.relations), overview.truncated) == (4, 2, True)
+
+
+def test_an_overview_that_is_cut_keeps_an_edge_for_each_pair(workspace):
+    add(
+        workspace, "a", *[(a, f"verb_{n}", b) for a, b in combinations(["Ada", "Bo", "Cy", "Di"], 2) for n in range(20)]
+    )
+    overview = workspace.graph.overview(limit=4)
+    assert (len({(edge.source, edge.target) for edge in overview.relations}), overview.truncated) == (6, True)
 
 
 def test_evidence_slices_a_long_text_and_knows_its_page(workspace):

@@ -1,7 +1,7 @@
 """Bounded parts of the graph, chosen from index entries so that a hub's relations are never all loaded."""
 
-from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import zip_longest
 from typing import NamedTuple
 
@@ -74,11 +74,21 @@ def _choose(
             for end in wanted:
                 chosen[end] = len(chosen)
             links += [link] if link else []
-    among = sorted({link.relation: link for link in links if link.own in chosen and link.other in chosen}.values())
-    # Each entity's first link goes before any second one, so that a cut leaves none of them isolated.
-    first = {end: link for link in among for end in link[:2]}
-    kept = list(dict.fromkeys([*first.values(), *among]))[: _RELATIONS_PER_ENTITY * limit]
-    return _subgraph(session, [id for id in chosen if id in first], kept, candidates > limit or len(kept) < len(among))
+    among = {link.relation: link for link in links if link.own in chosen and link.other in chosen}
+    kept = _by_worth(among.values(), chosen)[: _RELATIONS_PER_ENTITY * limit]
+    ends = {end for link in kept for end in link[:2]}
+    return _subgraph(session, [id for id in chosen if id in ends], kept, candidates > limit or len(kept) < len(among))
+
+
+def _by_worth(links: Iterable[Link], rank: Mapping[str, int]) -> list[Link]:
+    """A link for each entity, then one for each pair, then the rest. Pairs with more relations go first."""
+    pairs: dict[tuple[int, ...], list[Link]] = defaultdict(list)
+    for link in sorted(links):
+        pairs[tuple(sorted((rank[link.own], rank[link.other]), reverse=True))].append(link)
+    heaviest = [pairs[pair] for pair in sorted(pairs, key=lambda pair: (-len(pairs[pair]), pair))]
+    firsts = [each[0] for each in heaviest]
+    own = {end: link for link in reversed(firsts) for end in link[:2]}
+    return list(dict.fromkeys([*own.values(), *firsts, *(link for each in heaviest for link in each[1:])]))
 
 
 def _links(session: Session, starts: Iterable[str], by: Column, limit: int = 2**30) -> list[list[Link]]:

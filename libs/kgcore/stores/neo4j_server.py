@@ -147,7 +147,7 @@ class Server:
         _despite_rivals(session, f"MERGE (s:__KgStore__ {{store: 'kgstream'}}) ON CREATE SET s.format = {FORMAT}")
 
     def _explained(self, error: DriverError | Neo4jError) -> KgError:
-        cause = (error.message or "") if isinstance(error, Neo4jError) else str(error).partition("\n")[0]
+        cause = (error.message or "") if isinstance(error, Neo4jError) else str(error).rpartition("\n")[2]
         code = error.code if isinstance(error, Neo4jError) else ""
         if isinstance(error, ConstraintError):
             return Rejected("graph_constraint", f"A constraint that is not kgstream's refuses this change: {cause}")

@@ -12,8 +12,8 @@ from contextlib import contextmanager, suppress
 from kgcore.errors import KgError
 from kgcore.stores.neo4j_server import Server
 
-LOOK_SECONDS = 2.0
-FROZEN_SECONDS = 20.0
+LOOK_SECONDS = 1.5
+FROZEN_SECONDS = 17.0
 
 _HOLDERS = """
 SHOW TRANSACTIONS YIELD transactionId, metaData, status, activeLockCount, currentQueryId, pageHits
