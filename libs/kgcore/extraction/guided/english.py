@@ -17,6 +17,8 @@ PREPOSITIONS = words(
     outside over per since than through throughout to toward towards under unlike until upon versus via with within
     without"""
 )
+WHERE = words("in on at within")
+PLACING = words("located situated based headquartered lies lying found")
 CONJUNCTIONS = words("and or & nor")
 RELATIVES = words("who whom whose which that")
 SUBORDINATORS = words("although because but if though unless when whenever where whereas whether while how why what")

@@ -91,7 +91,8 @@ class EntityReading:
                 candidate = candidates.setdefault(key, _Candidate("", aliases=aliases.get(key, [])))
                 candidate.places.append((index, spot))
                 # A term is best named as it is written in mid-sentence.
-                if own == key and (not candidate.name or line[spot.start : spot.end] == candidate.name.lower()):
+                plainer = spot.label == "TERM" and line[spot.start : spot.end] == candidate.name.lower()
+                if own == key and (not candidate.name or (plainer and candidate.name.istitle())):
                     candidate.name = line[spot.start : spot.end]
         return list(candidates.values())
 

@@ -23,7 +23,8 @@ _UNIT = r"""(?:%|per\ ?cent|(?:square\ )?(?:(?:kilo|centi|milli)?met(?:er|re)s?|
 _DATE = re.compile(
     rf"""(?<![\w$€£#/.])(?:
         {_YEAR}-[01]\d-[0-3]\d | [0-3]?\d[./][0-3]?\d[./]{_YEAR}
-      | {_DAY}\ (?:of\ )?{_MONTH}(?:,?\ \d{{3,4}})? | {_MONTH}\ {_DAY}\b(?:\ ?,?\ \d{{3,4}})? | {_MONTH},?\ (?:of\ )?{_YEAR}
+      | {_DAY}\ (?:of\ )?{_MONTH}(?:,?\ \d{{3,4}})? | {_MONTH}\ {_DAY}\b(?:\ ?,?\ \d{{3,4}})?
+      | {_MONTH},?\ (?:of\ )?{_YEAR}
       | \d{{1,4}}\ {_ERA} | AD\ \d{{1,4}} | {_ORDINAL}[ -]?[Cc]entury(?:\ {_ERA})?
       | {_YEAR}(?:s|\ ?[-–/]\ ?\d\d(?!\d|\ {_MONTH}))?(?!\ ?{_UNIT}(?!\w))
     )(?!\w|[.,]\d)""",

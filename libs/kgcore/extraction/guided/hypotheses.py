@@ -1,20 +1,25 @@
 """The statements that are put to the judge: a relation type's phrase, filled with two mentions that a cue links."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from kgcore.domains.model import PERSON, PLACE, TIME, Domain
 from kgcore.extraction.guided import english
+from kgcore.extraction.guided.attachments import attachments
 from kgcore.extraction.guided.clauses import Clauses
 from kgcore.extraction.guided.descriptors import descriptors
 from kgcore.extraction.guided.items import Item, MentionFinder, render
-from kgcore.extraction.guided.links import Link, attachments, links_through
+from kgcore.extraction.guided.links import Link, links_through
 from kgcore.extraction.guided.nations import country_of, is_country
 from kgcore.extraction.guided.phrases import Wording, wordings_of
 from kgcore.extraction.guided.pronouns import Referents
 from kgcore.extraction.guided.stance import unasserted
 from kgcore.extraction.guided.tokens import stems
 from kgcore.model.findings import FoundEntity
+
+# Two long lists in one sentence would otherwise cost minutes.
+MAX_PER_SENTENCE = 200
 
 # Prepositions that may lead to the first complement of any active verb, or of any noun.
 _BY_VERB = english.words("to with between against")
@@ -33,10 +38,10 @@ class Hypothesis:
     sentences: tuple[int, ...]
     # The position of the word that suggested it. Hypotheses about one pair that share this are rival readings.
     cue: int
-    # Why the sentence does not assert it, if so.
+    # Why it is not put to the judge, if so.
     doubt: str | None
-    # Whether the cue is a verb, whose subject and object the grammar has already checked.
-    verbal: bool
+    # Whether the grammar shows the ends to be the cue's own: a verb's subject and object, or a role's two sides.
+    checked: bool
 
     @property
     def prompt(self) -> str:
@@ -52,7 +57,15 @@ def propose(domain: Domain, lines: Sequence[str], entities: Sequence[FoundEntity
         if len({clauses.items[position].entity for position in clauses.mentions}) > 1:
             for one in _Sentence(clauses, number, called).hypotheses(wordings_of(domain)):
                 found.setdefault((one.source, one.target, one.wording.edge.name, number), one)
-    return list(found.values())
+    return _within_limit(list(found.values()))
+
+
+def _within_limit(hypotheses: list[Hypothesis]) -> list[Hypothesis]:
+    counts = Counter(one.sentences[-1] for one in hypotheses if not one.doubt)
+    return [
+        replace(one, doubt="too_many_pairs") if counts[one.sentences[-1]] > MAX_PER_SENTENCE else one
+        for one in hypotheses
+    ]
 
 
 def _what_each_is_called(sentences: Sequence[Clauses]) -> dict[int | None, set[str]]:
@@ -75,7 +88,7 @@ class _Sentence:
             self._stems = tuple(
                 "find" if item.word == "found" else stem for item, stem in zip(self._items, self._stems, strict=True)
             )
-        self._attachments = list(attachments(clauses))
+        self._attachments = attachments(clauses)
 
     def hypotheses(self, wordings: Sequence[Wording]) -> Iterator[Hypothesis]:
         for wording in wordings:
@@ -87,7 +100,11 @@ class _Sentence:
             for cue in wording.cues.get(stem, ()):
                 for link in self._links(wording, start, cue):
                     for source, target in self._directions(wording, link, start):
-                        yield self._hypothesis(wording, source, target, start, self._clauses.is_verb(start))
+                        yield self._hypothesis(wording, source, target, start, self._is_checked(wording, link, start))
+
+    def _is_checked(self, wording: Wording, link: Link, cue: int) -> bool:
+        known_role = link.bearer is not None and wording.bearer_is_source(self._items[cue].word) is not None
+        return known_role or self._clauses.is_verb(cue)
 
     def _links(self, wording: Wording, start: int, cue: tuple[str, ...]) -> Iterator[Link]:
         if self._clauses.is_verb(start) and len(cue) == 2 and cue[1] in english.PREPOSITIONS:
@@ -99,18 +116,24 @@ class _Sentence:
             yield from (link for link in links if self._reaches(wording, link, start, cue[-1]))
 
     def _directions(self, wording: Wording, link: Link, cue: int) -> list[tuple[int, int]]:
-        """Both, for the judge to choose between, unless the types or the verb's voice settle it."""
+        """Both, for the judge to choose between, unless the types or the grammar settle it."""
         # In "Kelp founded Fjord in 1999", what "was founded in 1999" is Fjord.
         if link.role == ("agent" if wording.passive else "patient"):
             return []
         ends = [(link.holder, link.other), (link.other, link.holder)]
-        agent_is_source = wording.agent_is_source(self._stems[cue]) if self._clauses.is_verb(cue) else None
-        if agent_is_source is not None and not wording.mutual:
-            other_is_agent = link.preposition == "by" or (
-                wording.middle[-1] not in english.PREPOSITIONS - {"by"} and self._clauses.is_passive(cue)
-            )
-            ends = [ends[agent_is_source == other_is_agent]]
         fitting = [pair for pair in ends if self._fits(wording, *pair)]
+        verb = self._stems[cue]
+        # Another verb may be the converse ("employs" for "works for"), which shows in the types.
+        by_voice = verb in wording.middle or (len(fitting) == 2 and (verb,) in wording.cues[verb])
+        if self._clauses.is_verb(cue) and by_voice and wording.agent_is_source is not None:
+            takes_object = wording.middle[-1] not in english.PREPOSITIONS - {"by"}
+            other_acts = link.preposition == "by" or (takes_object and self._clauses.is_passive(cue))
+            fitting = [pair for pair in fitting if pair == ends[wording.agent_is_source == other_acts]]
+        if (
+            link.bearer is not None
+            and (bearer_is_source := wording.bearer_is_source(self._items[cue].word)) is not None
+        ):
+            fitting = [pair for pair in fitting if (pair[0] == link.bearer) == bearer_is_source]
         return fitting[:1] if wording.edge.symmetric else fitting
 
     def _by_attachment(self, wording: Wording) -> Iterator[Hypothesis]:
@@ -147,7 +170,7 @@ class _Sentence:
         passed = {self._items[position].family for position in link.passed}
         return family in passed or (family != TIME and not passed <= harmless)
 
-    def _hypothesis(self, wording: Wording, source: int, target: int, cue: int, verbal: bool) -> Hypothesis:
+    def _hypothesis(self, wording: Wording, source: int, target: int, cue: int, checked: bool) -> Hypothesis:
         first, second = self._items[source], self._items[target]
         assert first.entity is not None and second.entity is not None
         earlier = sorted({item.named_in for item in (first, second) if item.named_in is not None} - {self._number})
@@ -160,7 +183,7 @@ class _Sentence:
             sentences=(*earlier, self._number),
             cue=cue,
             doubt=unasserted(self._clauses, cue, (source, target), wording.words),
-            verbal=verbal,
+            checked=checked,
         )
 
     def _premise(self, cue: int, ends: tuple[int, int]) -> str:

@@ -1,7 +1,7 @@
 """From the tagger's four labels to the domain's own types."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 from kgcore.domains.families import family_of, type_key
@@ -68,10 +68,13 @@ class Kinds:
         if not self.types:
             return _PLAIN_TYPES.get(label)
         options = self._of_family("concept") if label == "TERM" else self.options(label)
-        if label in ("MISC", "CODE") or (not options and label in ("PER", "ORG", "LOC")):
-            options = [self._fallback] if self._fallback else options
-        plain = (node for node in options if type_key(node.name) in (_PLAIN_TYPES.get(label, "").lower(), "concept"))
-        return next(plain if label in (*FAMILY_OF_LABEL, "TERM") else iter(()), options[0]).name if options else None
+        if self._fallback and (label in ("MISC", "CODE") or (not options and label in ("PER", "ORG", "LOC"))):
+            return self._fallback.name
+        plain = "concept" if label == "TERM" else type_key(_PLAIN_TYPES.get(label, ""))
+        return next((node for node in options if type_key(node.name) == plain), options[0]).name if options else None
+
+    def named(self, names: Iterable[str]) -> list[NodeType]:
+        return [node for name in dict.fromkeys(names) for node in self.types if node.name == name]
 
     def by_noun(self, noun: str, options: Sequence[NodeType]) -> str | None:
         """The type that a phrase's last words name: "a small library", "Kelp Festival"."""

@@ -31,7 +31,10 @@ _DEFINED_SUBJECT = re.compile(r"([A-Z][\w.+-]*(?<!ing)(?: [A-Z][\w+-]*){0,3})(?:
 _NICKNAME = re.compile(r' ["“(]\w+["”)] ')
 _ORDINAL = re.compile(r"\d+(?:st|nd|rd|th)")
 _YEAR = re.compile(r"(?:1[89]|20)\d\d")
+_GIVEN_NAMES_TOO = english.words("will may april june")
 _MAX_TOKENS = 14
+# The certainty of a name that only its capitals show.
+_UNTAGGED = 0.6
 
 
 def find_names(line: str, tags: Sequence[Tag], dates: Sequence[Spot]) -> list[Spot]:
@@ -67,9 +70,9 @@ class _Sentence:
     def defined_subject(self) -> Iterator[Spot]:
         """The tagger often misses a title, or its first word, at the start of a sentence that defines it."""
         match = _DEFINED_SUBJECT.match(self._line)
-        if match and not self._tags[0] and self._word(0) not in _NEVER_NAMES | _TITLES:
-            if not english.is_adverb(self._word(0)) and not any(tag and tag.label == "PER" for tag in self._tags[1:2]):
-                yield Spot(*match.span(1), "MISC", 0.6)
+        ordinary = self._word(0) in _NEVER_NAMES | _TITLES or english.is_adverb(self._word(0))
+        if match and not ordinary and not self._tags[0] and self._label(1) != "PER":
+            yield Spot(*match.span(1), "MISC", _UNTAGGED)
 
     def _is_speech(self, quotation: re.Match[str]) -> bool:
         ends_sentence = quotation.start() == 0 and not quotation[0][-2].isalnum()
@@ -98,6 +101,13 @@ class _Sentence:
     def _in_name(self, position: int) -> bool:
         if position >= len(self._tokens) or not (token := self._tokens[position]).is_word:
             return False
+        participle = english.is_past(token.word) and self._word(position + 1) in english.PREPOSITIONS
+        if (
+            participle
+            and self._opens_sentence(position)
+            and (token.word in english.IRREGULAR_PASTS or len(token.word) > 6)
+        ):
+            return False
         if self._tags[position]:
             return not (token.text.islower() and (token.word in _JOINERS or self._word(position - 1) == "-"))
         if not token.capitalised or self._heading or self._dated[position] or token.word in _CALENDAR | {"i"}:
@@ -115,6 +125,11 @@ class _Sentence:
             return 0 if self._begins_another(end - 1, end + 1) else 2
         if self._word(end) in ("v", "vs") and self._in_name(party := end + 1 + (self._word(end + 1) == ".")):
             return party - end + 1
+        if (last.word, self._word(end), self._word(end + 1)) in (
+            ("washington", ",", "d.c."),
+            ("washington", ",", "dc"),
+        ):
+            return 2
         if self._label(start) == "PER" and _NICKNAME.match(self._line, last.end) and self._in_name(end + 3):
             return 4
         after = end
@@ -145,37 +160,25 @@ class _Sentence:
     def _finished(self, start: int, end: int) -> Spot | None:
         tags = [tag for tag in self._tags[start:end] if tag]
         words = [self._word(position) for position in range(start, end)]
-        if all(word in _NEVER_NAMES or word in _TITLES or len(word) < 2 for word in words):
-            acronym = (
-                tags
-                and self._tokens[start].text.isupper()
-                and words[0] not in _TITLES
-                and (len(words[0]) > 1 or words[0] in "cr")
-            )
-            if not acronym and not (tags and tags[0].label == "PER" and words[0] in ("will", "may", "april", "june")):
-                return None
-        if not any(
-            character.isupper() for character in self._line[self._tokens[start].start : self._tokens[end - 1].end]
-        ):
+        if not self._is_name(self._tokens[start:end], tags):
             return None
-        if not tags and (
-            words[0] in _TITLES or words[-1] in _TITLES or (len(words) < 2 and not self._is_acronym(start))
-        ):
-            return None
-        label = Counter(tag.label for tag in tags).most_common(1)[0][0] if tags else "MISC"
-        if "of" in words[1:] and label != "ORG":
-            label = _LABEL_OF_HEAD.get(words[words.index("of", 1) - 1], label)
-        label = "LOC" if label == "PER" and words[-1] in english.PLACE_NOUNS else label
-        label = "MISC" if "v" in words[1:-1] else label
+        label = _label_of(words, tags)
         start, end = self._widened(start, end, label)
         stop = self._tokens[end - 1].end
         if label in ("ORG", "PER") and (form := _LEGAL_FORM.match(self._line, stop)):
             stop = form.end()
-        certainty = sum(tag.certainty for tag in tags) / len(tags) if tags else 0.6
+        certainty = sum(tag.certainty for tag in tags) / len(tags) if tags else _UNTAGGED
         return Spot(self._tokens[start].start, stop, label, certainty)
 
-    def _is_acronym(self, position: int) -> bool:
-        return sum(map(str.isupper, self._tokens[position].text)) > 2
+    def _is_name(self, tokens: Sequence[Token], tags: Sequence[Tag]) -> bool:
+        first, capitals = tokens[0], sum(letter.isupper() for token in tokens for letter in token.text)
+        if all(token.word in _NEVER_NAMES or token.word in _TITLES or len(token.word) < 2 for token in tokens):
+            acronym = first.text.isupper() and first.word not in _TITLES and (capitals > 1 or first.text in "CR")
+            return bool(tags) and (acronym or (tags[0].label == "PER" and first.word in _GIVEN_NAMES_TOO))
+        if tags:
+            return capitals > 0
+        titled = first.word in _TITLES or tokens[-1].word in _TITLES
+        return not titled and (len(tokens) > 1 or capitals > 2)
 
     def _widened(self, start: int, end: int, label: str) -> tuple[int, int]:
         if label == "PER":
@@ -188,8 +191,19 @@ class _Sentence:
         event = label == "MISC" and end - start > 1
         if _ORDINAL.fullmatch(self._word(start - 1)) or (event and _YEAR.fullmatch(self._word(start - 1))):
             start -= 1
+        if self._word(end) == "/" and self._word(end + 1)[:1].isdigit():
+            return start, end + 2
         numbered = re.fullmatch(r"\d{1,3}(?:\.\d+)*", self._word(end)) and not self._dated[end]
         return start, end + 1 if numbered and label == "MISC" else end
+
+
+def _label_of(words: Sequence[str], tags: Sequence[Tag]) -> str:
+    label = Counter(tag.label for tag in tags).most_common(1)[0][0] if tags else "MISC"
+    if "v" in words[1:-1]:
+        return "MISC"
+    if "of" in words[1:] and label != "ORG":
+        return _LABEL_OF_HEAD.get(words[words.index("of", 1) - 1], label)
+    return "LOC" if label == "PER" and words[-1] in english.PLACE_NOUNS else label
 
 
 def _overlap(first: Tag | Spot, second: Token) -> bool:

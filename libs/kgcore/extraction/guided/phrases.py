@@ -7,6 +7,7 @@ from functools import cached_property, lru_cache
 
 from kgcore.domains.families import family_of, type_key
 from kgcore.domains.model import PLACE, TIME, Domain, EdgeType
+from kgcore.domains.registry import DomainRegistry
 from kgcore.extraction.guided import english
 from kgcore.extraction.guided.kinds import kinds_of
 from kgcore.extraction.guided.tokens import stems, tokenize
@@ -23,6 +24,7 @@ _KINDRED = {
     "author": ("wrote", "written"),
     "wrote": ("written", "author"),
 }
+_KIN = {noun: role for role in ("parent", "child") for noun in _KINDRED[role]}
 _PARTICIPLES = english.words("born based located situated headquartered known held set educated involved associated")
 
 
@@ -79,11 +81,23 @@ class Wording:
         own = english.PREPOSITIONS.intersection(stems(self.phrase))
         return own | ({"in", "on", "at"} if own & {"in", "on", "at"} else {"at"} if "for" in own else set())
 
-    def agent_is_source(self, verb: str) -> bool | None:
-        """Which end does what the verb says, if that is the phrase's own verb or one of its like."""
-        if self.middle[:1] == (verb,):
+    @cached_property
+    def agent_is_source(self) -> bool | None:
+        """Which end does what the phrase's verb says, where one does."""
+        if self.middle[-1:] == ("by",):
+            return not self.source_first
+        return self.source_first if self.middle and self.middle[0] not in english.COPULAS else None
+
+    def bearer_is_source(self, noun: str) -> bool | None:
+        """Which end is the son, the founder or the member, where the phrase says so."""
+        if self.agent_is_source is not None:
+            doer = re.fullmatch(r"(?:co-)?(\w+)[eo]rs?", noun)
+            return self.agent_is_source if doer and english.stem(f"{doer[1]}ed") in self.middle else None
+        role = _KIN.get(noun.removesuffix("s"), english.stem(noun))
+        roles = {_KIN.get(word, word) for word in self.middle} if self.middle[-1:] == ("of",) else set()
+        if role in roles:
             return self.source_first
-        return not self.source_first if self.middle[-2:] == (verb, "by") else None
+        return not self.source_first if {role, *roles} >= {"parent", "child"} else None
 
     @property
     def passive(self) -> bool:
@@ -101,9 +115,12 @@ class Wording:
 
 @lru_cache(maxsize=32)
 def wordings_of(domain: Domain) -> tuple[Wording, ...]:
-    """Of two inverse types that both have cues, the first speaks for both."""
+    """A domain that lists no relation types gets those of `generic`, since the judge cannot think any up."""
+    if not domain.edge_types:
+        return wordings_of(DomainRegistry(None).get("generic"))
     wordings: dict[str, Wording] = {}
     for edge in domain.edge_types:
+        # An inverse type with no cues of its own would only repeat the first one's facts.
         if edge.inverse not in wordings or not set(edge.cues) <= set(wordings[edge.inverse].edge.cues):
             wordings[edge.name] = _wording(domain, edge)
     return tuple(wordings.values())

@@ -3,13 +3,13 @@
 import math
 from collections.abc import Sequence
 
-from kgcore.extraction.guided.hypotheses import Hypothesis
+from kgcore.extraction.guided.hypotheses import MAX_PER_SENTENCE, Hypothesis
 from kgcore.model.findings import FoundEntity, FoundRelation, Note
 
-# Chosen so that confidence is near the share of such relations that are right.
-_EVEN_ODDS, _SPREAD = 1.5, 1.0
-# The judge underrates a verb's own subject and object in a long sentence, or where the phrase has a synonym.
-_VERBAL = 0.9
+# The judge leans to yes: at these log-odds, about half of its hypotheses are right.
+_EVEN_ODDS = 1.5
+# Added where the grammar agrees. The judge alone underrates long sentences, and a synonym of the phrase's verb.
+_CHECKED = 0.9
 # Below this the judge plainly disagrees, and a note would only bury the ones worth reading.
 _WORTH_A_NOTE = 0.2
 
@@ -18,16 +18,17 @@ _DOUBTS = {
     "hypothetical": "The sentence only supposes it.",
     "asked": "The sentence asks it.",
     "denied": "The sentence denies it.",
+    "too_many_pairs": f"The sentence suggests more than {MAX_PER_SENTENCE} relations.",
 }
 
 
 def confidence_of(log_odds: float) -> float:
-    return round(1 / (1 + math.exp((_EVEN_ODDS - log_odds) / _SPREAD)), 3)
+    return round(1 / (1 + math.exp(_EVEN_ODDS - log_odds)), 3)
 
 
 def doubt_notes(hypotheses: Sequence[Hypothesis], entities: Sequence[FoundEntity]) -> list[Note]:
     """One for each pair and cue, since the direction was never judged."""
-    doubted = {}
+    doubted: dict[object, Note] = {}
     for one in hypotheses:
         if one.doubt:
             note = _note(one, entities, one.doubt, _DOUBTS[one.doubt])
@@ -41,7 +42,7 @@ def decide(
     """Best first, each hypothesis that reaches `least` stands unless a better reading of the same words does."""
     kept: list[tuple[Hypothesis, float]] = []
     notes = []
-    weighted = ((one, score + _VERBAL * one.verbal) for one, score in zip(hypotheses, scores, strict=True))
+    weighted = ((one, score + _CHECKED * one.checked) for one, score in zip(hypotheses, scores, strict=True))
     for one, score in sorted(weighted, key=lambda pair: -pair[1]):
         confidence = confidence_of(score)
         rival = next((other for other, _ in kept if _excludes(other, one)), None)

@@ -5,6 +5,7 @@ The judge says yes to many of these, so they never reach it.
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 from kgcore.extraction.guided import english
 from kgcore.extraction.guided.clauses import Clauses
@@ -49,7 +50,8 @@ def unasserted(clauses: Clauses, cue: int, ends: tuple[int, int], own_words: fro
     if any(_DENYING.fullmatch(word) for word in (words[first:last] if aside else words)) or _is_retracted(words[last:]):
         return "denied"
     start = first if aside else max((at for at in range(cue) if words[at] in _CLAUSE_STARTS), default=0)
-    scope = range(start, last + 1)
+    closed = _closed_relative_clause(words, cue)
+    scope = [at for at in range(start, last + 1) if at not in closed]
     if any(_negates(words, at) for at in scope):
         return "negated"
     conditional = not aside and (words[0] in ("had", "were", "should") or _is_conditional(words))
@@ -61,6 +63,14 @@ def _is_aside(clauses: Clauses, first: int, cue: int, last: int) -> bool:
     span = range(first, last + 1)
     set_off = any(clauses.at(at).word in (",", "(") for at in span) or (cue + 1 == last and cue > first)
     return set_off and not any(clauses.is_verb(at) for at in span)
+
+
+def _closed_relative_clause(words: Sequence[str], cue: int) -> range:
+    """In "Jon, who never married, lives in Oslo" the "never" has ended before the cue."""
+    commas = [at for at in range(cue) if words[at] == ","]
+    return next(
+        (range(start, end) for start, end in pairwise(commas) if words[start + 1] in ("who", "which")), range(0)
+    )
 
 
 def _is_asked(words: Sequence[str], last: int) -> bool:
@@ -85,7 +95,10 @@ def _negates(words: Sequence[str], at: int) -> bool:
     if words[at] in _NEGATING or words[at].endswith("n't"):
         return following not in ("only", "just", ".")
     unfinished = following == "to" or following.endswith("ing")
-    return (words[at] in _REFUSING or words[at] == "yet") and unfinished or (words[at], following) == ("rather", "than")
+    return ((words[at] in _REFUSING or words[at] == "yet") and unfinished) or (words[at], following) == (
+        "rather",
+        "than",
+    )
 
 
 def _supposes(items: Sequence[Item], words: Sequence[str], at: int) -> bool:

@@ -27,8 +27,8 @@ from kgcore.model.text import Group
 from kgcore.reading.tokens import estimate_tokens
 from kgcore.settings import Settings
 
-# What the judge reads for each token of text, measured on encyclopedia articles.
-_JUDGED_PER_TOKEN = 6
+# What the judge reads for each token of text: under one in fiction, about four in technical text.
+_JUDGED_PER_TOKEN = 2
 # A shorter sentence gives too little to tell its language by.
 _OWN_LANGUAGE_WORDS = 8
 
@@ -45,7 +45,7 @@ class GuidedStrategy:
             raise Rejected(NOT_ENGLISH.code, NOT_ENGLISH.message)
 
     async def prepare(self) -> None:
-        await asyncio.to_thread(self._models.install)
+        await self._models.install()
 
     async def find_entities(self, manifest: Manifest, group: Group) -> Findings:
         lines, skipped = await asyncio.to_thread(_english_lines, group)

@@ -50,7 +50,7 @@ def find_terms(
 ) -> list[list[Spot]]:
     """Noun phrases that recur, end in one of the domain's nouns, or stand beside one of its relations' cues."""
     found = [
-        list(_phrases(tokenize(line), spots, cues)) if is_sentence(line) else []
+        list(_phrases(tokenize(line), [*spots, *_quoted_code(line)], cues)) if is_sentence(line) else []
         for line, spots in zip(lines, taken, strict=True)
     ]
     texts = [[line[spot.start : spot.end] for spot, _ in row] for line, row in zip(lines, found, strict=True)]
@@ -67,6 +67,10 @@ def find_terms(
         [spot for (spot, cued), text in zip(row, row_texts, strict=True) if wanted(text, cued)]
         for row, row_texts in zip(found, texts, strict=True)
     ]
+
+
+def _quoted_code(line: str) -> list[Spot]:
+    return [Spot(*match.span(), "CODE") for match in re.finditer(r"`[^`]+`", line)]
 
 
 def _is_vague(word: str) -> bool:

@@ -7,7 +7,8 @@ from kgcore.extraction.guided import english
 from kgcore.folding import fold
 
 # After a hyphen these are words of their own: "Oslo-based".
-_SUFFIX = r"(?:based|born|owned|made|led|run|built|backed|language|speaking|style|era|nominated|winning|provided|specific|compatible|encoded|related|like)\b"
+_SUFFIX = r"""(?:based|born|owned|made|led|run|built|backed|language|speaking|style|era|nominated|winning|provided
+    |specific|compatible|encoded|related|like)\b"""
 _TOKEN = re.compile(
     rf"""(?:[A-Z]\.){{2,}}                              # U.S.
       | (?:e\.g|i\.e)\.

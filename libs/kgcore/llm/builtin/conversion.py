@@ -18,7 +18,7 @@ class _Weights:
 
     def __getitem__(self, name: str) -> NDArray[np.float32]:
         # Opened anew each time: pages of a mapping that stays open count as this process's memory.
-        with safe_open(self._path, "np") as file:  # type: ignore[no-untyped-call,unused-ignore]
+        with safe_open(self._path, "np") as file:
             return np.asarray(file.get_tensor(name), np.float32)
 
     def fill(self, layer: Any, *names: str, bias: bool = False) -> None:

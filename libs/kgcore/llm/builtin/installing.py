@@ -1,5 +1,6 @@
 """Fetching and converting a model once. A model's folder is whole or absent, whatever interrupts the work."""
 
+import logging
 import os
 import shutil
 import sys
@@ -43,6 +44,12 @@ def folder_of(source: Source, settings: Settings) -> Path:
     return settings.cache_dir.expanduser() / f"{source.repository.replace('/', '--')}-format{FORMAT}"
 
 
+def fetch(source: Source, settings: Settings) -> None:
+    """The slow half of `install`. It can be abandoned at any moment: the hub's client keeps only whole files."""
+    if not folder_of(source, settings).is_dir():
+        _originals(source, settings)
+
+
 def install(source: Source, settings: Settings) -> Path:
     folder = folder_of(source, settings)
     try:
@@ -69,10 +76,9 @@ def _originals(source: Source, settings: Settings) -> Path:
 
 def _download(source: Source) -> Path:
     from huggingface_hub import hf_hub_download
-    from huggingface_hub.utils import logging  # type: ignore[attr-defined,unused-ignore]
     from huggingface_hub.utils.tqdm import disable_progress_bars
 
-    logging.set_verbosity_error()
+    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
     if not sys.stderr.isatty():
         disable_progress_bars()
     try:

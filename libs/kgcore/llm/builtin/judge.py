@@ -34,7 +34,7 @@ class Judge:
         return Reply(run_in_batches(self._choices, inputs), sum(map(len, inputs)))
 
     def _tokenize(self, prompts: Sequence[str]) -> list[list[str]]:
-        return [[self._tokenizer.id_to_token(token) for token in self._tokenizer.encode(text).ids] for text in prompts]
+        return [self._tokenizer.encode(prompt).tokens for prompt in prompts]
 
     def _log_odds(self, batch: list[list[str]]) -> list[float]:
         results = self._model.translate_batch(batch, beam_size=1, max_decoding_length=1, return_logits_vocab=True)

@@ -1,12 +1,15 @@
 """The two models, each loaded when it is first needed and then shared by the whole process."""
 
+import asyncio
 import threading
 from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from kgcore.errors import Unavailable
-from kgcore.llm.builtin.installing import JUDGE, TAGGER, Source, folder_of, install
+from kgcore.llm.builtin.installing import JUDGE, TAGGER, Source, fetch, folder_of, install
 from kgcore.llm.builtin.results import Choice, Reply, Tag
 from kgcore.settings import Settings
 
@@ -19,7 +22,7 @@ _loading = threading.Lock()
 
 
 class BuiltinModels:
-    """Every method but `installed` blocks, and raises `Unavailable` if its model cannot be had."""
+    """`tag`, `weigh` and `choose` block. Whatever needs a model raises `Unavailable` if it cannot be had."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
@@ -28,9 +31,11 @@ class BuiltinModels:
     def installed(self) -> bool:
         return all(folder_of(source, self._settings).is_dir() for source in (TAGGER, JUDGE))
 
-    def install(self) -> None:
+    async def install(self) -> None:
         for source in (TAGGER, JUDGE):
-            install(source, self._settings)
+            if not folder_of(source, self._settings).is_dir():
+                await _abandonable(partial(fetch, source, self._settings))
+                await asyncio.to_thread(install, source, self._settings)
 
     def tag(self, lines: Sequence[str]) -> Reply[list[Tag]]:
         from kgcore.llm.builtin.tagger import Tagger
@@ -58,3 +63,18 @@ class BuiltinModels:
                     message = f"Cannot load the built-in model ({error}). Delete {folder} (in KGSTREAM_CACHE_DIR)."
                     raise Unavailable("model_damaged", message) from error
             return cast(Model, _loaded[folder])
+
+
+async def _abandonable(work: Callable[[], None]) -> None:
+    """Like `asyncio.to_thread`, but Ctrl-C does not wait for a gigabyte to arrive."""
+    done: Future[None] = Future()
+    done.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            done.set_result(work())
+        except BaseException as error:
+            done.set_exception(error)
+
+    threading.Thread(target=run, name="builtin-model-download", daemon=True).start()
+    await asyncio.wrap_future(done)

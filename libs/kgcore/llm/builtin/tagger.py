@@ -48,6 +48,6 @@ class Tagger:
                 continue
             edge, _, label = self._labels[int(probabilities[position].argmax())].partition("-")
             if label:
-                start, end = part.word_to_chars(word)
+                start, end = part.word_to_chars(word) or part.offsets[position]
                 certainty = 1 - float(probabilities[position, self._labels.index("O")])
                 yield Tag(start, end, label, edge == "B", round(certainty, 3))

@@ -1,0 +1,56 @@
+import pytest
+
+
+@pytest.mark.parametrize(
+    ("text", "name", "type_name"),
+    [
+        ("Wellington fought in the Battle of Burgos.", "Battle of Burgos", "Event"),
+        ('She wrote the novel "Salt of the Earth" in Oslo.', "Salt of the Earth", "Work"),
+        ("He taught at the University of Bergen.", "University of Bergen", "Organization"),
+        ("The firm opened on 3 May 1999.", "3 May 1999", "Date"),
+        ("They met Ludwig van Beethoven there.", "Ludwig van Beethoven", "Person"),
+        ("Firefox is a web browser.", "Firefox", "Product"),
+    ],
+)
+async def test_names_are_whole_and_typed(read, text, name, type_name):
+    assert (await read(text)).types.get(name) == type_name
+
+
+async def test_a_title_keeps_two_people_of_one_surname_apart(read):
+    assert set((await read("Mr. Bennet smiled at Mrs. Bennet.")).types) == {"Mr. Bennet", "Mrs. Bennet"}
+
+
+async def test_a_stated_alias_is_one_entity_with_its_name(read):
+    reading = await read("International Business Machines (IBM) is a company. IBM acquired Kelp Ltd.")
+    company = reading.findings.entities[0]
+    assert (company.name, company.aliases, company.sentences) == ("International Business Machines", ("IBM",), (0, 1))
+    assert set(reading.edges) == {("International Business Machines", "acquired", "Kelp Ltd")}
+
+
+async def test_a_description_is_the_sentence_that_defines_the_entity(read):
+    reading = await read("Mira Oss visited Bergen. Bergen is a city in Norway.")
+    descriptions = {entity.name: entity.description for entity in reading.findings.entities}
+    assert descriptions["Bergen"] == "Bergen is a city in Norway."
+    assert descriptions["Mira Oss"] == "Mira Oss visited Bergen."
+
+
+async def test_medical_terms_need_no_capitals(read):
+    reading = await read("Metformin treats type 2 diabetes. It can cause nausea.", "medical")
+    assert reading.types == {"Metformin": "Drug", "type 2 diabetes": "Condition", "nausea": "Symptom"}
+    assert set(reading.edges) == {("Metformin", "treats", "type 2 diabetes"), ("Metformin", "causes", "nausea")}
+
+
+async def test_technical_text_gives_identifiers_and_terms_but_no_markup(read):
+    text = "`max_connections` configures the connection pool. See [it](https://Example.org/Pool_Docs).\n\nx = Tern(y)"
+    reading = await read(text, "technical")
+    assert set(reading.types) == {"max_connections", "connection pool"}
+    assert set(reading.edges) == {("max_connections", "configures", "connection pool")}
+
+
+async def test_a_contract_s_defined_terms_stand_for_its_parties(read):
+    text = 'Kelp Ltd (the "Landlord") lets a house to Fjord AS (the "Tenant"). The Tenant shall pay the Landlord.'
+    assert set((await read(text, "legal")).edges) == {("Fjord AS", "must_pay", "Kelp Ltd")}
+
+
+async def test_plain_nouns_are_no_entities_in_ordinary_text(read):
+    assert (await read("The storm caused a power cut. It rained.")).types == {}

@@ -1,0 +1,111 @@
+import pytest
+
+
+@pytest.mark.parametrize(
+    ("text", "edges"),
+    [
+        (
+            "Mira Oss founded Kelp Ltd. Dr Oss lives in Bergen.",
+            {("Mira Oss", "founded", "Kelp Ltd"), ("Dr Oss", "lives_in", "Bergen")},
+        ),
+        ("Zed acquired Abel. Abel supplies Zed.", {("Zed", "acquired", "Abel"), ("Abel", "supplies", "Zed")}),
+        ("Zoë lives in Köln.", {("Zoë", "lives_in", "Köln")}),
+        ("Kelp Ltd was acquired by Fjord AS.", {("Fjord AS", "acquired", "Kelp Ltd")}),
+        ("The founder of Kelp Ltd is Jon Berg.", {("Jon Berg", "founded", "Kelp Ltd")}),
+        ("Jon Berg, who never joined Kelp Ltd, lives in Oslo.", {("Jon Berg", "lives_in", "Oslo")}),
+        ("Jon Berg (1901–1980) was a painter.", {("Jon Berg", "born_on", "1901"), ("Jon Berg", "died_on", "1980")}),
+        (
+            "Jon Berg, son of Ann Lee, sang.",
+            {("Jon Berg", "child_of", "Ann Lee"), ("Ann Lee", "parent_of", "Jon Berg")},
+        ),
+    ],
+)
+async def test_plain_statements_give_their_edges_and_no_others(read, text, edges):
+    assert set((await read(text)).edges) == edges
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        ("Mira Oss never joined Kelp Ltd.", "negated"),
+        ("Jon Berg doesn't work for Kelp Ltd.", "negated"),
+        ("Neither Jon Berg nor Ann Lee lives in Oslo.", "negated"),
+        ("Kelp Ltd failed to buy Fjord AS.", "negated"),
+        ("If Kelp Ltd buys Fjord AS, prices will rise.", "hypothetical"),
+        ("Kelp Ltd plans to buy Fjord AS.", "hypothetical"),
+        ("Kelp Ltd may have acquired Fjord AS.", "hypothetical"),
+        ("Did Mira Oss found Kelp Ltd?", "asked"),
+        ("Jon Berg denied that he founded Kelp Ltd.", "denied"),
+        ("Reports that Kelp Ltd bought Fjord AS are wrong.", "denied"),
+    ],
+)
+async def test_what_is_not_asserted_gives_a_note_instead_of_an_edge(read, text, reason):
+    reading = await read(text)
+    assert not reading.edges
+    assert reason in reading.reasons
+
+
+@pytest.mark.parametrize(
+    ("text", "edges"),
+    [
+        ("Tern, published by Kelp Ltd for the Fjord console, sold well.", {("Kelp Ltd", "published", "Tern")}),
+        ("Jon Berg, a friend of Ann Lee, founded Kelp Ltd.", {("Jon Berg", "founded", "Kelp Ltd")}),
+        (
+            "Kelp Ltd founded Fjord AS in 1999.",
+            {("Kelp Ltd", "founded", "Fjord AS"), ("Fjord AS", "founded_on", "1999")},
+        ),
+        ("A rival of Kelp Ltd acquired Fjord AS.", set()),
+        ("Kelp Ltd acquired a rival of Fjord AS.", set()),
+        ("Jon Berg's brother founded Kelp Ltd.", set()),
+        ("We toured France, Spain, Italy.", set()),
+    ],
+)
+async def test_a_neighbour_does_not_take_the_relation(read, text, edges):
+    assert set((await read(text)).edges) == edges
+
+
+async def test_every_member_of_a_list_gets_its_edge(read):
+    reading = await read("Jon Berg, Ann Lee and Per Dahl founded Kelp Ltd.")
+    assert set(reading.edges) == {(name, "founded", "Kelp Ltd") for name in ("Jon Berg", "Ann Lee", "Per Dahl")}
+
+
+async def test_a_clear_pronoun_cites_both_sentences(read):
+    reading = await read("It rained. Mira Oss is a chemist. She lives in Bergen.")
+    assert reading.edges["Mira Oss", "lives_in", "Bergen"].sentences == (1, 2)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Mira Oss met Ann Lee. She lives in Bergen.",
+        "Mr. Berg is a chemist. She lives in Bergen.",
+        "Mira Oss is a chemist. The baker waved. She lives in Bergen.",
+    ],
+)
+async def test_an_unclear_pronoun_gives_no_edge(read, text):
+    assert not (await read(text)).edges
+
+
+def domain_with(*edges):
+    nodes = [{"name": name} for name in ("Person", "Organization", "Location")]
+    return {"name": "mine", "templates": {"node_templates": nodes, "edge_templates": list(edges)}}
+
+
+async def test_a_type_without_phrase_or_cues_is_read_from_its_name(read):
+    domain = domain_with({"name": "coaches"}, {"name": "sponsored_by"}, {"name": "mentor_of"})
+    reading = await read("Jon Berg coaches Ann Lee. Kelp Ltd sponsors Ann Lee. Per Dahl is Jon Berg's mentor.", domain)
+    assert set(reading.edges) == {
+        ("Jon Berg", "coaches", "Ann Lee"),
+        ("Ann Lee", "sponsored_by", "Kelp Ltd"),
+        ("Per Dahl", "mentor_of", "Jon Berg"),
+    }
+
+
+async def test_a_cue_can_ask_what_an_end_is_called(read):
+    domain = domain_with({"name": "country", "phrase": "{source} is in {target}.", "cues": ["in", "target:country"]})
+    reading = await read("Bergen is a city in Vestland, Norway.", domain)
+    assert set(reading.edges) == {("Bergen", "country", "Norway"), ("Vestland", "country", "Norway")}
+
+
+async def test_a_domain_without_relation_types_still_gives_edges(read):
+    assert set((await read("Zoë lives in Köln.", {"name": "bare"})).edges) == {("Zoë", "lives_in", "Köln")}
