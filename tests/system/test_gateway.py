@@ -109,7 +109,7 @@ def test_an_unreadable_file_ends_in_an_error_event(api):
 
 
 def test_the_event_stream_resumes_after_any_event(api):
-    names = [f"{a}{b}{c}n" for a in "BDFGKL" for b in ("a", "e", "i", "o", "u", "ae") for c in "bdfgkl"]
+    names = [f"Dock{number}" for number in range(210)]
     # Long sentences keep each group under its cap on entities.
     run = api.add("many", " ".join(f"Mira Oss visited {name}, {'far and ' * 12}away." for name in names))["run"]
 
@@ -251,6 +251,8 @@ def test_export_is_a_download(api, format):
         ("/documents", b'{"id": "a", "text": "Hi", "workspace": "other"}', 422, "different workspaces"),
         ("/documents", b"[" * 100_000, 422, "32 levels"),
         ("/documents", b"x" * (5 << 20), 413, "KGSTREAM_MAX_FILE_MB"),
+        ("/documents", b'{"id": "a", "text": "Hi", "domain": "nwes"}', 422, "Known domains"),
+        ("/graph/extract/batch", b'{"noteIds": ["a"], "options": {"filtering": "x"}}', 422, "balanced"),
         ("/documents/upload", b"{}", 422, "file"),
         ("/graph/merge", b"{oops", 422, "not valid JSON"),
         ("/graph/merge", b"[" * 100_000, 422, "32 levels"),
@@ -267,6 +269,10 @@ def test_a_bad_request_is_told_why(api, path, body, status, words):
 
     assert response.status_code == status
     assert words in response.json()["error"]["message"]
+
+
+def test_a_wrong_method_is_told_the_right_ones(api):
+    assert api.patch("/graph/entities/any").headers["allow"] == "GET, PUT, DELETE"
 
 
 def test_every_route_keeps_to_its_openapi_description(gateway, api, tmp_path):

@@ -11,7 +11,7 @@ from kgcore.engine import Engine
 from kgcore.model.graph import Page
 from kgcore.model.run import DEFAULT_WORKSPACE
 from kgcore.reading.decoding import storable
-from kgcore.reading.submissions import check_id, check_workspace
+from kgcore.reading.submissions import MAX_ID, check_id, check_workspace
 from kgcore.record.workspace import Workspace
 from kgstream.desk.base import Desk
 
@@ -77,7 +77,9 @@ def _context(engine: TheEngine, desk: TheDesk, name: WorkspaceName) -> _Context:
     return _Context(engine, desk, engine.workspace(name))
 
 
-async def _document_id(id: Annotated[Name, Query(description="The document's id.")]) -> str:
+async def _document_id(
+    id: Annotated[Name, Query(description="The document's id, with no control character.", max_length=MAX_ID)],
+) -> str:
     # In the query, not the path, where clients and proxies would rewrite `..` and `/`.
     return check_id(id)
 

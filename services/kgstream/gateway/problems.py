@@ -35,9 +35,12 @@ def explain_failures(app: FastAPI) -> None:
         return refusal(422, "bad_request", " ".join(map(_describe, error.errors()[:_FAULTS_SHOWN])))
 
     @app.exception_handler(HTTPException)
-    async def _unrouted(_: Request, error: HTTPException) -> Response:
+    async def _unrouted(request: Request, error: HTTPException) -> Response:
         if isinstance(error.__cause__, RecursionError):
             return refusal(422, "too_deep", f"The JSON is nested deeper than the limit of {MAX_JSON_DEPTH} levels.")
+        if error.status_code == 405:
+            allowed = _methods_at(request)
+            return refusal(405, "method_not_allowed", f"This route takes {allowed}.", {"allow": allowed})
         message = "There is no such route; /docs lists them." if error.status_code == 404 else error.detail
         return refusal(error.status_code, HTTPStatus(error.status_code).name.lower(), message, error.headers)
 
@@ -48,6 +51,12 @@ def explain_failures(app: FastAPI) -> None:
     @app.exception_handler(Exception)
     async def _unexpected(*_: object) -> Response:
         return refusal(500, "internal_error", "The gateway failed unexpectedly. Its log has the details.")
+
+
+def _methods_at(request: Request) -> str:
+    """Starlette would name only those of the first handler on the path."""
+    path = getattr(request.scope.get("route"), "path_format", "")
+    return ", ".join(request.app.openapi()["paths"].get(path, ["get"])).upper()
 
 
 def _status_of(error: KgError) -> int:

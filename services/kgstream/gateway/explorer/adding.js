@@ -34,12 +34,23 @@ export async function optionFields(unset) {
   const select = (label, values, standard) =>
     field(label, { choices: [["", unset ?? standard], ...values.map((value) => [value, value])] });
   const fields = {
-    domain: select("Domain", domains.items.map(({ name }) => name), "Detect"),
+    domain: select(
+      "Domain",
+      domains.items.map(({ name }) => name),
+      "Detect",
+    ),
     filtering: select("Filtering", presets, "The domain’s"),
     depth: select("Depth", ["quick", "full"], "Default"),
   };
-  const values = () => Object.fromEntries(Object.entries(fields).flatMap(([name, { value }]) => (value ? [[name, value]] : [])));
-  return Object.assign(el("div.columns", Object.values(fields).map(({ label }) => label)), { values });
+  const values = () =>
+    Object.fromEntries(Object.entries(fields).flatMap(([name, { value }]) => (value ? [[name, value]] : [])));
+  return Object.assign(
+    el(
+      "div.columns",
+      Object.values(fields).map(({ label }) => label),
+    ),
+    { values },
+  );
 }
 
 async function addDialog() {
@@ -69,9 +80,12 @@ async function addFiles(files, options) {
     try {
       if (file.size > limit * MIB) throw new Error(`It is over the limit of ${limit} MiB (KGSTREAM_MAX_FILE_MB).`);
       // A folder looks like a file until it is read.
-      await file.slice(0, 1).arrayBuffer().catch(() => {
-        throw new Error("It cannot be read. If it is a folder, drop the files inside it.");
-      });
+      await file
+        .slice(0, 1)
+        .arrayBuffer()
+        .catch(() => {
+          throw new Error("It cannot be read. If it is a folder, drop the files inside it.");
+        });
       await addFile(file, options);
     } catch (error) {
       notify([el("strong", file.name), el("p.muted", error.message)], { fault: true });

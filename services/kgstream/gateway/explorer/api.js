@@ -19,14 +19,22 @@ function askForToken() {
 }
 
 async function send(method, path, query = {}, body = undefined) {
-  const pairs = Object.entries({ workspace, ...query }).flatMap(([name, value]) => [value].flat().map((v) => [name, v]));
+  const pairs = Object.entries({ workspace, ...query }).flatMap(([name, value]) =>
+    [value].flat().map((v) => [name, v]),
+  );
   const token = sessionStorage.getItem("token");
   const json = body !== undefined && !(body instanceof FormData);
-  const response = await fetch(`api/${path}?${new URLSearchParams(pairs.filter(([, value]) => (value ?? "") !== ""))}`, {
-    method,
-    headers: { ...(token && { authorization: `Bearer ${token}` }), ...(json && { "content-type": "application/json" }) },
-    body: json ? JSON.stringify(body) : body,
-  }).catch(() => {
+  const response = await fetch(
+    `api/${path}?${new URLSearchParams(pairs.filter(([, value]) => (value ?? "") !== ""))}`,
+    {
+      method,
+      headers: {
+        ...(token && { authorization: `Bearer ${token}` }),
+        ...(json && { "content-type": "application/json" }),
+      },
+      body: json ? JSON.stringify(body) : body,
+    },
+  ).catch(() => {
     throw new Error("The gateway cannot be reached. Is it still running?");
   });
   if (response.status === 401 && (token !== sessionStorage.getItem("token") || (await askForToken()))) {
@@ -34,7 +42,9 @@ async function send(method, path, query = {}, body = undefined) {
   }
   if (response.ok) return response;
   const { error } = await response.json().catch(() => ({}));
-  throw Object.assign(new Error(error?.message ?? `The server answered ${response.status}.`), { status: response.status });
+  throw Object.assign(new Error(error?.message ?? `The server answered ${response.status}.`), {
+    status: response.status,
+  });
 }
 
 async function call(...request) {

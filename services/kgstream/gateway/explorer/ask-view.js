@@ -8,7 +8,12 @@ import { signal } from "./signals.js";
 export function showAsk() {
   const view = byId("ask-view");
   if (view.hasChildNodes()) return;
-  const question = el("input.grow", { required: true, maxLength: 2000, placeholder: "Who founded …?", "aria-label": "Question" });
+  const question = el("input.grow", {
+    required: true,
+    maxLength: 2000,
+    placeholder: "Who founded …?",
+    "aria-label": "Question",
+  });
   const [from, to] = [entityField("From"), entityField("To")];
   fill(
     view,
@@ -16,7 +21,9 @@ export function showAsk() {
     el("p.muted", "Answers rest on the graph’s facts alone, and cite their sentences."),
     inquiry([question, el("button.primary", "Ask")], () => api.ask(question.value).then(answerOf)),
     el("h2", "How are two entities connected?"),
-    inquiry([from.label, to.label, el("button", "Find paths")], () => api.paths(from.chosen(), to.chosen()).then(pathsOf)),
+    inquiry([from.label, to.label, el("button", "Find paths")], () =>
+      api.paths(from.chosen(), to.chosen()).then(pathsOf),
+    ),
   );
   question.focus();
 }
@@ -49,7 +56,11 @@ function pathsOf(paths) {
     const steps = path.relations.map(({ id, source, target, type }) =>
       button([name(source), el("span.verb", words(type)), name(target)], () => signal("relation", id), ".row"),
     );
-    return el("div.card.toolbar", el("div.grow", steps), button("Draw", () => signal("trace", path)));
+    return el(
+      "div.card.toolbar",
+      el("div.grow", steps),
+      button("Draw", () => signal("trace", path)),
+    );
   });
   return cards.length ? cards : el("p", "No path of up to four steps joins them.");
 }

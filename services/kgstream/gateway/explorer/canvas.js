@@ -3,6 +3,7 @@ import cytoscape from "./vendor/cytoscape.js";
 import { canvasStyle } from "./canvas-style.js";
 import { byId } from "./dom.js";
 import { describe, lineId } from "./drawing.js";
+import { closeInspector } from "./inspector.js";
 import { arrange, settle } from "./layout.js";
 import { signal } from "./signals.js";
 import { viewportOf } from "./viewport.js";
@@ -54,7 +55,8 @@ export function extend(subgraph) {
 export function mark(chosen) {
   selection = chosen;
   const [ids, lines] = [chosen?.entities ?? [], (chosen?.relations ?? []).map(lineId)];
-  const touches = ({ id, source, target }) => (lines.length ? lines.includes(id) : ids.includes(source) || ids.includes(target));
+  const touches = ({ id, source, target }) =>
+    lines.length ? lines.includes(id) : ids.includes(source) || ids.includes(target);
   cy.edges("[?minor]").remove();
   cy.add(drawing.lines.filter((line) => line.minor && touches(line)).map((data) => ({ data })));
   const marked = elementsOf([...ids, ...lines]);
@@ -92,6 +94,7 @@ function update(subgraph) {
 cy.on("onetap", "node", ({ target }) => signal("entity", target.id()));
 cy.on("dbltap", "node", ({ target }) => signal("expand", target.id()));
 cy.on("tap", "edge", ({ target }) => signal("relation", target.data("bundle")[0].id));
+cy.on("tap", ({ target }) => target === cy && closeInspector());
 cy.on("mouseover mouseout", "node, edge", ({ target, type }) => {
   target.toggleClass("pointed", type === "mouseover");
   container.classList.toggle("pointing", type === "mouseover");

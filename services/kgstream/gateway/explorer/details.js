@@ -20,7 +20,11 @@ export function startDetails() {
 export const entityButton = (entity) => button(entityLabel(entity), () => signal("entity", entity.id), ".row");
 
 function standing({ confidence, sources, edited }) {
-  const parts = [sources > 0 && count(sources, "document"), `confidence ${confidence.toFixed(2)}`, edited && "edited by you"];
+  const parts = [
+    sources > 0 && count(sources, "document"),
+    `confidence ${confidence.toFixed(2)}`,
+    edited && "edited by you",
+  ];
   return el("p.muted", parts.filter(Boolean).join(" · "));
 }
 
@@ -36,14 +40,21 @@ async function entityDetails(id) {
     pagedList(load, (relation, page) => relationRow(id, relation, page.entities), "None, so it is not on the canvas."),
     evidenceSection(id),
   ]);
-  const facts = [...(entity.aliases.length ? [["Also called", entity.aliases.join(", ")]] : []), ...Object.entries(entity.properties)];
+  const facts = [
+    ...(entity.aliases.length ? [["Also called", entity.aliases.join(", ")]] : []),
+    ...Object.entries(entity.properties),
+  ];
   const expand = relations.total > 0 && button("Expand", () => signal("expand", id));
   const content = [
     el("p.kind", dot(entity.type), entity.type),
     el("h2", entity.name),
     standing(entity),
     descriptionOf(entity),
-    facts.length > 0 && el("dl.facts", facts.map(([name, value]) => [el("dt", words(name)), el("dd", value)])),
+    facts.length > 0 &&
+      el(
+        "dl.facts",
+        facts.map(([name, value]) => [el("dt", words(name)), el("dd", value)]),
+      ),
     el("div.actions", expand, live && entityActions(entity)),
     el("section", el("h3", "Relations", tally(relations.total)), relations),
     evidence,
@@ -58,7 +69,11 @@ function descriptionOf({ description, evidence }) {
   if (plain(evidence[0]?.text ?? "").includes(plain(description))) return null;
   if (description.length <= LONG_DESCRIPTION) return el("p", description);
   const text = el("p.folded", description);
-  const control = button("More", () => (control.textContent = text.classList.toggle("folded") ? "More" : "Less"), ".link");
+  const control = button(
+    "More",
+    () => (control.textContent = text.classList.toggle("folded") ? "More" : "Less"),
+    ".link",
+  );
   return el("div", text, control);
 }
 

@@ -13,7 +13,13 @@ export function field(text, { tag = "input", choices, ...properties } = {}) {
 export function suggestingField(text, suggestions, properties) {
   const input = field(text, properties);
   input.setAttribute("list", "suggestions");
-  input.label.append(el("datalist", { id: "suggestions" }, suggestions.slice(0, 200).map((value) => el("option", { value }))));
+  input.label.append(
+    el(
+      "datalist",
+      { id: "suggestions" },
+      suggestions.slice(0, 200).map((value) => el("option", { value })),
+    ),
+  );
   return input;
 }
 
@@ -27,7 +33,11 @@ export function choice(type, text, properties) {
 export function formDialog({ title, content, confirm, danger = false, submit = () => {} }) {
   const fault = el("p.fault", { role: "alert" });
   const accept = el(`button.primary${danger ? ".danger" : ""}`, confirm);
-  const actions = el("div.actions", button("Cancel", () => dialog.close()), accept);
+  const actions = el(
+    "div.actions",
+    button("Cancel", () => dialog.close()),
+    accept,
+  );
   const form = el("form", el("h2", title), content, fault, actions);
   const dialog = el("dialog", { "aria-label": title }, form);
   form.onsubmit = async (event) => {

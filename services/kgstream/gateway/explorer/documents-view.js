@@ -18,7 +18,12 @@ const selected = new Set();
 const [usage, table, selectedCount] = [el("div"), el("div"), el("span.muted", { "aria-live": "polite" })];
 const into = latestInto(table);
 const query = el("input", { type: "search", placeholder: "Search by name or title", "aria-label": "Search documents" });
-const status = el("select", { "aria-label": "Status" }, el("option", { value: "" }, "Any status"), STATUSES.map((s) => el("option", s)));
+const status = el(
+  "select",
+  { "aria-label": "Status" },
+  el("option", { value: "" }, "Any status"),
+  STATUSES.map((s) => el("option", s)),
+);
 const actions = [
   button("Extract again", extractAgain),
   button("Remove", () => apply("remove")),
@@ -32,7 +37,14 @@ status.onchange = () => turnTo(0, { deselect: true });
 
 export async function showDocuments() {
   const view = byId("documents-view");
-  if (!view.hasChildNodes()) fill(view, el("h2", "Documents"), usage, el("div.toolbar", query, status, el("span.grow"), selectedCount, el("div.actions", actions)), table);
+  if (!view.hasChildNodes())
+    fill(
+      view,
+      el("h2", "Documents"),
+      usage,
+      el("div.toolbar", query, status, el("span.grow"), selectedCount, el("div.actions", actions)),
+      table,
+    );
   const [summary] = await Promise.all([api.summary(), turnTo(offset)]);
   fill(usage, usageFigures(summary.usage));
 }
@@ -47,7 +59,8 @@ async function turnTo(start, { deselect = false } = {}) {
 }
 
 function tableOf({ items, total }) {
-  if (!items.length && !offset) return el("p.muted", query.value || status.value ? "No document matches." : "No documents yet.");
+  if (!items.length && !offset)
+    return el("p.muted", query.value || status.value ? "No document matches." : "No documents yet.");
   const all = el("input", { type: "checkbox", "aria-label": "Select all", checked: selected.size >= total });
   all.onchange = () => selectAll(all.checked);
   const figuresHeads = ["Entities", "Relations", "Dropped", "Tokens"].map((name) => el("th.figure", name));
@@ -75,9 +88,20 @@ function rowOf(stored) {
       "td.wide",
       button(id, () => signal("report", id), ".link"),
       title && title !== id && el("p.muted", title),
-      error && el("p.fault", error.message, " ", button("Retry", () => retry(id), ".link")),
+      error &&
+        el(
+          "p.fault",
+          error.message,
+          " ",
+          button("Retry", () => retry(id), ".link"),
+        ),
     ),
-    el("td", statusBadge(stored.status), " ", run?.strategy === "guided" && el("span.badge", { title: BUILT_IN }, "built-in model")),
+    el(
+      "td",
+      statusBadge(stored.status),
+      " ",
+      run?.strategy === "guided" && el("span.badge", { title: BUILT_IN }, "built-in model"),
+    ),
     el("td", stored.domain),
     [...counts, tokens].map((value) => el("td.figure", number(value))),
   );

@@ -86,7 +86,10 @@ export function debounced(action, milliseconds = 150) {
   };
 }
 
-export const slice = (items, offset, limit = 50) => ({ items: items.slice(offset, offset + limit), total: items.length });
+export const slice = (items, offset, limit = 50) => ({
+  items: items.slice(offset, offset + limit),
+  total: items.length,
+});
 export const number = (value) => value.toLocaleString("en");
 export const count = (value, one, many = `${one}s`) => `${number(value)} ${value === 1 ? one : many}`;
 export const words = (code) => code.replaceAll("_", " ");
@@ -95,4 +98,7 @@ export const sizeOf = ({ entities, relations }) =>
   `${count(entities, "entity", "entities")}, ${count(relations, "relation")}`;
 export const tally = (total) => el("span.tally", number(total));
 export const figures = (pairs) =>
-  el("dl.figures", pairs.map(([label, value]) => el("div", el("dt", label), el("dd", value))));
+  el(
+    "dl.figures",
+    pairs.map(([label, value]) => el("div", el("dt", label), el("dd", value))),
+  );

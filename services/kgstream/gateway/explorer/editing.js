@@ -47,9 +47,15 @@ async function editDialog(shows, { submit, ...form }) {
 
 /** Only what the user changed is sent, so that the rest goes on following the documents. */
 const changesOf = (original, values) =>
-  Object.fromEntries(Object.entries(values).filter(([name, value]) => JSON.stringify(value) !== JSON.stringify(original[name])));
+  Object.fromEntries(
+    Object.entries(values).filter(([name, value]) => JSON.stringify(value) !== JSON.stringify(original[name])),
+  );
 
-const linesOf = ({ value }) => value.split("\n").map((line) => line.trim()).filter(Boolean);
+const linesOf = ({ value }) =>
+  value
+    .split("\n")
+    .map((line) => line.trim())
+    .filter(Boolean);
 
 function propertyOf(line) {
   const [, name, value] = line.match(/^(.+?):\s*(.*)$/) ?? [];
@@ -64,7 +70,10 @@ export async function editEntity(entity = { name: "", type: "", description: "",
   const type = suggestingField("Type", types, { value: entity.type, required: true });
   const description = area("Description", [entity.description]);
   const aliases = area("Other names, one to a line", entity.aliases);
-  const properties = area("Properties, as name: value", Object.entries(entity.properties).map((pair) => pair.join(": ")));
+  const properties = area(
+    "Properties, as name: value",
+    Object.entries(entity.properties).map((pair) => pair.join(": ")),
+  );
   await editDialog("entity", {
     title: entity.id ? "Edit entity" : "New entity",
     content: [name, type, description, aliases, properties].map(({ label }) => label),
@@ -99,7 +108,12 @@ async function relate(entity) {
     content: [type.label, target.label, description.label],
     confirm: "Save",
     submit: () =>
-      api.create("relations", { source: entity.id, target: target.chosen(), type: type.value, description: description.value }),
+      api.create("relations", {
+        source: entity.id,
+        target: target.chosen(),
+        type: type.value,
+        description: description.value,
+      }),
   });
 }
 
@@ -110,7 +124,10 @@ async function editRelation(relation) {
     content: [type.label, description.label],
     confirm: "Save",
     submit() {
-      const changes = changesOf({ ...relation, type: words(relation.type) }, { type: type.value, description: description.value });
+      const changes = changesOf(
+        { ...relation, type: words(relation.type) },
+        { type: type.value, description: description.value },
+      );
       return Object.keys(changes).length ? api.update("relations", relation.id, changes) : null;
     },
   });
@@ -120,7 +137,10 @@ function merge(entity) {
   const other = entityField("The same thing as", { except: entity.id });
   return editDialog("entity", {
     title: `Merge into ${entity.name}`,
-    content: [other.label, el("p.muted", `Its relations and sentences move to ${entity.name}, and its name becomes an alias.`)],
+    content: [
+      other.label,
+      el("p.muted", `Its relations and sentences move to ${entity.name}, and its name becomes an alias.`),
+    ],
     confirm: "Merge",
     submit: () => api.merge(entity.id, [other.chosen()]),
   });
@@ -144,7 +164,14 @@ async function split(entity) {
   const name = field("Its name, if different", { placeholder: entity.name });
   await editDialog("entity", {
     title: `Split ${entity.name}`,
-    content: [el("p", "Which documents speak of a different one?"), el("div.choices", boxes.map(({ label }) => label)), name.label],
+    content: [
+      el("p", "Which documents speak of a different one?"),
+      el(
+        "div.choices",
+        boxes.map(({ label }) => label),
+      ),
+      name.label,
+    ],
     confirm: "Split",
     submit() {
       const documents = boxes.filter(({ checked }) => checked).map(({ value }) => value);

@@ -3,8 +3,15 @@ import { api } from "./api.js";
 import { button, el, pagedList, sheet } from "./dom.js";
 import { undo } from "./editing.js";
 
-const editRow = (edit) => el("div.card.toolbar", el("span.grow", edit.summary), button("Undo", () => undo(edit)));
+const editRow = (edit) =>
+  el(
+    "div.card.toolbar",
+    el("span.grow", edit.summary),
+    button("Undo", () => undo(edit)),
+  );
 
-export const showEdits = sheet("edits-view", ["Your edits", "They outlive re-extraction, and each can be undone."], () =>
-  pagedList((offset) => api.edits({ offset }), editRow, "None yet. Select an entity or a relation to change it."),
+export const showEdits = sheet(
+  "edits-view",
+  ["Your edits", "They outlive re-extraction, and each can be undone."],
+  () => pagedList((offset) => api.edits({ offset }), editRow, "None yet. Select an entity or a relation to change it."),
 );

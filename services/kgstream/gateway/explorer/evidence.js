@@ -1,4 +1,4 @@
-// Sentences, and the source around them. Offsets count code points, so the gateway does all slicing by offset.
+// Sentences, and the source around them. Offsets count code points, unlike a string's own indices.
 import { api, live } from "./api.js";
 import { button, el, pagedList, tally } from "./dom.js";
 import { on } from "./signals.js";
@@ -15,7 +15,11 @@ const sources = new Map();
 on("changed", () => sources.clear());
 
 function sourceOf(id) {
-  if (!sources.has(id)) sources.set(id, api.source(id).catch(() => ({ id })));
+  if (!sources.has(id))
+    sources.set(
+      id,
+      api.source(id).catch(() => ({ id })),
+    );
   return sources.get(id);
 }
 
@@ -60,35 +64,43 @@ export async function evidenceCard(span, { open = false } = {}) {
 const reflow = (text) => text.replace(/(?<=[^.!?:|。\r\n])\r?\n(?=[^\r\n])/g, " ");
 
 async function passage({ document, start, end, text }) {
-  const [before, after] = await Promise.all([
-    api.text(document, Math.max(0, start - AROUND), start),
-    api.text(document, end, end + AROUND),
-  ]);
-  let [from, to] = [before.start, after.end];
+  const around = await api.text(document, Math.max(0, start - AROUND), end + AROUND);
+  let [from, to] = [around.start, around.end];
+  const points = [...around.text];
+  const [before, after] = [points.slice(0, start - from).join(""), points.slice(end - from).join("")];
   const sentence = el("mark", reflow(text));
-  const body = el("p", reflow(before.text), sentence, reflow(after.text));
+  const body = el("p", reflow(before), sentence, reflow(after));
 
-  const earlier = button("Earlier", async () => {
-    const more = await api.text(document, Math.max(0, from - STEP), from);
-    const height = box.scrollHeight;
-    from = more.start;
-    body.prepend(reflow(more.text));
-    box.scrollTop += box.scrollHeight - height;
-    trim();
-  }, ".link");
-  const later = button("Later", async () => {
-    const more = await api.text(document, to, to + STEP);
-    to = more.end;
-    body.append(reflow(more.text));
-    trim();
-  }, ".link");
+  const earlier = button(
+    "Earlier",
+    async () => {
+      const more = await api.text(document, Math.max(0, from - STEP), from);
+      const height = box.scrollHeight;
+      from = more.start;
+      body.prepend(reflow(more.text));
+      box.scrollTop += box.scrollHeight - height;
+      trim();
+    },
+    ".link",
+  );
+  const later = button(
+    "Later",
+    async () => {
+      const more = await api.text(document, to, to + STEP);
+      to = more.end;
+      body.append(reflow(more.text));
+      trim();
+    },
+    ".link",
+  );
   function trim() {
     earlier.hidden = from === 0;
-    later.hidden = to >= after.length;
+    later.hidden = to >= around.length;
   }
   trim();
 
   const box = el("div.passage", { tabIndex: 0, role: "region", "aria-label": "Source text" }, earlier, body, later);
-  box.centre = () => (box.scrollTop = sentence.offsetTop - Math.max(12, (box.clientHeight - sentence.offsetHeight) / 2));
+  box.centre = () =>
+    (box.scrollTop = sentence.offsetTop - Math.max(12, (box.clientHeight - sentence.offsetHeight) / 2));
   return box;
 }

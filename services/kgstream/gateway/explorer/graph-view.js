@@ -85,7 +85,9 @@ async function select(selection) {
   if (!selection?.entities || !canvas.isCrowded() || filter.document) return;
   // A crowded overview leaves relations out.
   const { relations } = await api.neighbours(selection.id, MOST_DRAWN);
-  const missing = relations.filter(({ id, source, target }) => !canvas.has(id) && canvas.has(source) && canvas.has(target));
+  const missing = relations.filter(
+    ({ id, source, target }) => !canvas.has(id) && canvas.has(source) && canvas.has(target),
+  );
   if (missing.length) canvas.extend({ entities: [], relations: missing });
 }
 
@@ -184,6 +186,10 @@ function showEmptyState(summary) {
     say("Nothing to draw", "No relation joins two entities that pass these filters.", button("Clear filters", clear));
   } else {
     const text = `${count(summary.isolated, "entity", "entities")} with no relation. The canvas draws only connected ones.`;
-    say("No relations yet", text, button("List them", () => showList("isolated")));
+    say(
+      "No relations yet",
+      text,
+      button("List them", () => showList("isolated")),
+    );
   }
 }

@@ -40,19 +40,30 @@ async function showWorkspaces() {
   const select = byId("workspace");
   const open = (name) => (location.search = new URLSearchParams({ workspace: name }));
   const names = [...new Set(["default", workspace, ...(await api.workspaces()).items])];
-  fill(select, names.map((value) => el("option", { value }, value)), el("option", { value: "" }, "New workspace…"));
+  fill(
+    select,
+    names.map((value) => el("option", { value }, value)),
+    el("option", { value: "" }, "New workspace…"),
+  );
   select.value = workspace;
   select.onchange = () => {
     if (select.value) return open(select.value);
     select.value = workspace;
     const name = field("Name", { required: true });
     const submit = () => api.checkWorkspace(name.value).then(() => open(name.value));
-    return formDialog({ title: "New workspace", content: [name.label, "It has a graph of its own."], confirm: "Open", submit });
+    return formDialog({
+      title: "New workspace",
+      content: [name.label, "It has a graph of its own."],
+      confirm: "Open",
+      submit,
+    });
   };
 }
 
 function exportDialog() {
-  const choices = FORMATS.map(([value, text], index) => choice("radio", text, { name: "format", value, checked: !index }));
+  const choices = FORMATS.map(([value, text], index) =>
+    choice("radio", text, { name: "format", value, checked: !index }),
+  );
   return formDialog({
     title: "Export this workspace",
     content: choices.map(({ label }) => label),

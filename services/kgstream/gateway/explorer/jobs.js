@@ -17,6 +17,7 @@ const overflow = el("div.notice.muted");
 let total = 0;
 let stale = false;
 let redrawn = 0;
+let queued = "Queued";
 let wake = () => {};
 
 /** Reports how these runs end, even if they are over before the next poll. */
@@ -30,6 +31,9 @@ export async function retry(id) {
 }
 
 export async function watchJobs() {
+  api
+    .health()
+    .then(({ model }) => model || (queued = "Queued. The built-in model is downloaded when it is first used."));
   for (;;) {
     const woken = new Promise((resolve) => (wake = resolve));
     if (!document.hidden) await poll().catch((error) => fill(byId("jobs"), el("div.notice.failed", error.message)));
@@ -79,7 +83,7 @@ function jobCard({ document: id }) {
   const card = el("div.notice", el("div.grow", el("strong", id), bar, state), cancel);
   card.update = ({ finished, total: groups, waiting }) => {
     if (finished) Object.assign(bar, { max: groups, value: finished });
-    const progress = groups ? `Extracting: ${number(finished)} of ${count(groups, "group")} read` : "Queued";
+    const progress = groups ? `Extracting: ${number(finished)} of ${count(groups, "group")} read` : queued;
     state.textContent = waiting ? `Waiting. ${waiting.message}` : progress;
     return card;
   };
@@ -97,6 +101,7 @@ function report(outcome) {
   ];
   const fault = status === "failed" || status === "partial";
   const actions = {
+    ...(outcome.relations > 0 && { Draw: () => signal("only-document", id) }),
     ...((kept || fault) && { Report: () => signal("report", id) }),
     ...((fault || status === "cancelled") && { Retry: () => retry(id) }),
   };

@@ -23,7 +23,10 @@ export function arrange(cy) {
   const aspect = cy.width() / cy.height() || 1.5;
   const taken = [];
   let corners = [{ x: 0, y: 0 }];
-  for (const part of cy.elements().components().sort((a, b) => b.length - a.length)) {
+  for (const part of cy
+    .elements()
+    .components()
+    .sort((a, b) => b.length - a.length)) {
     const nodes = part.nodes();
     if (nodes.length > 2) part.layout(FORCES).run();
     else nodes.positions((_, index) => ({ x: index * 150, y: 0 }));
@@ -77,7 +80,8 @@ function separate(nodes) {
 
 function nudge(a, b) {
   if (!overlap(a, b)) return false;
-  const depth = (at, size) => (a[at] + a[size] / 2 < b[at] + b[size] / 2 ? a[at] + a[size] - b[at] : a[at] - b[at] - b[size]);
+  const depth = (at, size) =>
+    a[at] + a[size] / 2 < b[at] + b[size] / 2 ? a[at] + a[size] - b[at] : a[at] - b[at] - b[size];
   const [across, down] = [depth("x", "w"), depth("y", "h")];
   const [axis, distance] = Math.abs(across) < Math.abs(down) ? ["x", across] : ["y", down];
   a[axis] -= distance * 0.6;

@@ -2,7 +2,7 @@
 import { startAdding } from "./adding.js";
 import { live, workspace } from "./api.js";
 import { startDetails } from "./details.js";
-import { byId } from "./dom.js";
+import { byId, el } from "./dom.js";
 import { editEntity } from "./editing.js";
 import { startGraph } from "./graph-view.js";
 import { startHeader } from "./header.js";
@@ -26,4 +26,5 @@ if (live) {
   watchJobs();
 } else {
   for (const control of document.querySelectorAll("[data-live]")) control.remove();
+  byId("search").before(el("p.muted", `${workspace}, exported for reading`));
 }

@@ -59,9 +59,16 @@ export const api = {
   async findNames(text) {
     const wanted = fold(text);
     const matching = (test) => ranked.filter(({ name, aliases }) => [name, ...aliases].map(fold).some(test));
-    return [...new Set([...matching((name) => name === wanted), ...matching((name) => name.includes(wanted))])].slice(0, 8);
+    return [...new Set([...matching((name) => name === wanted), ...matching((name) => name.includes(wanted))])].slice(
+      0,
+      8,
+    );
   },
   documents: async ({ q = "", limit }) =>
-    slice(snapshot.documents.filter(({ id, title }) => fold(`${id} ${title ?? ""}`).includes(fold(q))), 0, limit),
+    slice(
+      snapshot.documents.filter(({ id, title }) => fold(`${id} ${title ?? ""}`).includes(fold(q))),
+      0,
+      limit,
+    ),
   source: async (id) => documents.get(id) ?? { id },
 };

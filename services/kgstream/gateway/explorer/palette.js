@@ -2,8 +2,18 @@
 import { el } from "./dom.js";
 
 const COLOURS = [
-  "#4c78d9", "#f08c35", "#2fa58b", "#d9577a", "#8f6ad6", "#c9a51c",
-  "#3aaed1", "#7aa63c", "#b5714a", "#d472c4", "#4f6f8f", "#c8463d",
+  "#4c78d9",
+  "#f08c35",
+  "#2fa58b",
+  "#d9577a",
+  "#8f6ad6",
+  "#c9a51c",
+  "#3aaed1",
+  "#7aa63c",
+  "#b5714a",
+  "#d472c4",
+  "#4f6f8f",
+  "#c8463d",
 ];
 const OTHER = "#98a1b0";
 const assigned = new Map();

@@ -32,7 +32,9 @@ function operation(path, method, { description, parameters = [], requestBody, re
   );
 }
 
-const all = Object.entries(paths).flatMap(([path, methods]) => Object.entries(methods).map((entry) => [path, ...entry]));
+const all = Object.entries(paths).flatMap(([path, methods]) =>
+  Object.entries(methods).map((entry) => [path, ...entry]),
+);
 for (const tag of new Set(all.map(([, , { tags }]) => tags[0]))) {
   const tagged = all.filter(([, , { tags }]) => tags[0] === tag);
   document.getElementById("reference").append(el("h2", tag), ...tagged.map((entry) => operation(...entry)));

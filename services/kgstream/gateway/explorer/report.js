@@ -23,7 +23,11 @@ export const statusBadge = (status) => el(`span.badge.${status}`, status);
 async function reportDetails(id) {
   const { outcome, unread } = await api.report(id, { limit: 1 });
   const kept = outcome.status === "done" || outcome.status === "partial";
-  const about = [kept && sizeOf(outcome), outcome.domain && `${outcome.domain} domain`, outcome.strategy !== "guided" && outcome.model];
+  const about = [
+    kept && sizeOf(outcome),
+    outcome.domain && `${outcome.domain} domain`,
+    outcome.strategy !== "guided" && outcome.model,
+  ];
   const causes = [...Map.groupBy(unread, ({ problem }) => problem.message)];
   const content = [
     el("p.kind", "Last run", statusBadge(outcome.status)),
@@ -46,14 +50,25 @@ async function reportDetails(id) {
 async function notesSection(id, { dropped }) {
   const notes = el("div");
   const into = latestInto(notes);
-  const filter = el("input", { type: "search", placeholder: "Missing a fact? Look for its name", "aria-label": "Filter notes" });
+  const filter = el("input", {
+    type: "search",
+    placeholder: "Missing a fact? Look for its name",
+    "aria-label": "Filter notes",
+  });
   const load = async (offset) => (await api.report(id, { q: filter.value, offset, limit: 20 })).notes;
-  const show = () => into(pagedList(load, noteCard, filter.value ? "No step dropped or changed anything like that." : "Nothing."));
+  const show = () =>
+    into(pagedList(load, noteCard, filter.value ? "No step dropped or changed anything like that." : "Nothing."));
   filter.oninput = debounced(show);
   await show();
-  const reasons = Object.entries(dropped).sort(([, a], [, b]) => b - a).map(([reason, total]) =>
-    button([el("span.name", words(reason)), el("span.type", number(total))], () => ((filter.value = reason), show()), ".row"),
-  );
+  const reasons = Object.entries(dropped)
+    .sort(([, a], [, b]) => b - a)
+    .map(([reason, total]) =>
+      button(
+        [el("span.name", words(reason)), el("span.type", number(total))],
+        () => ((filter.value = reason), show()),
+        ".row",
+      ),
+    );
   return el("section", el("h3", "Dropped, repaired and merged"), reasons, filter, notes);
 }
 

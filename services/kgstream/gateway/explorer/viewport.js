@@ -17,6 +17,11 @@ export function viewportOf(cy, onResize) {
     return container.clientWidth > 0;
   }
 
+  function isInView(elements) {
+    const [box, view] = [elements.boundingBox(), cy.extent()];
+    return box.x1 >= view.x1 && box.x2 <= view.x2 && box.y1 >= view.y1 && box.y2 <= view.y2;
+  }
+
   function fit(elements = cy.elements()) {
     if (isShowing()) cy.fit(elements, MARGIN);
     if (cy.zoom() > CLOSEST_FIT) cy.zoom(CLOSEST_FIT).center(elements);
@@ -25,19 +30,19 @@ export function viewportOf(cy, onResize) {
 
   /** Moves only if some of `elements` are out of view. */
   function reveal(elements) {
-    if (elements.empty() || !isShowing()) return;
+    if (elements.empty() || !isShowing() || isInView(elements)) return;
     const [box, view] = [elements.boundingBox(), cy.extent()];
-    if (box.x1 >= view.x1 && box.x2 <= view.x2 && box.y1 >= view.y1 && box.y2 <= view.y2) return;
     if (box.w < view.w && box.h < view.h) cy.center(elements);
     else fit(elements);
   }
 
-  /** Zooms in until labels can be read, as far as that keeps `elements` in view. */
+  /** Frames `elements` at a size that can be read, unless they are so already or that needs a long step back. */
   function approach(elements) {
     if (elements.empty() || !isShowing()) return;
     const { w, h } = elements.boundingBox();
-    const zoom = Math.min(READABLE_ZOOM, (cy.width() - MARGIN) / w, (cy.height() - 2 * MARGIN) / h);
-    if (zoom > cy.zoom() * 1.15) cy.zoom(zoom).center(elements);
+    const wanted = Math.max(READABLE_ZOOM, cy.zoom());
+    const zoom = Math.min(wanted, (cy.width() - MARGIN) / w, (cy.height() - 2 * MARGIN) / h);
+    if (zoom > cy.zoom() * (isInView(elements) ? 1.15 : 0.6)) cy.zoom(zoom).center(elements);
   }
 
   const zoomBy = (factor) =>

@@ -5,13 +5,14 @@ from typing import Annotated
 
 import msgspec
 from fastapi import Path, Request
+from msgspec.structs import replace
 from pydantic import Field
 
 from kgcore.errors import Conflict, Problem, Rejected, Unavailable
 from kgcore.model.record import Outcome
 from kgcore.reading.submissions import OptionsBody, check_id
 from kgstream.gateway.parameters import Body, Context, DocumentId, Name
-from kgstream.gateway.routes.intake import Accepted, Receipt, Skipped, accept
+from kgstream.gateway.routes.intake import Accepted, Receipt, Skipped, check_options, queue
 from kgstream.gateway.routing import Routes
 
 route = Routes("extraction")
@@ -52,10 +53,9 @@ async def queue_batch(request: Request, context: Context, batch: Batch) -> Recei
 @route("POST", "/graph/extract/{noteId:path}")
 async def extract_one(context: Context, id: Annotated[Name, Path(alias="noteId")]) -> Outcome:
     """Extract one stored document, and answer when it has ended. Percent-encode the whole id, slashes too."""
-    submission = await asyncio.to_thread(context.workspace.documents.submission, check_id(id))
-    outcome = await _outcome(context, await context.desk.submit(submission))
+    outcome = await _outcome(context, (await _queue_stored(context, id)).run)
     if outcome.error and outcome.status != "partial":
-        # Its text has been read before, so what failed is the model or another part.
+        # Its text and options are known to be good, so what failed is the model or another part.
         raise (Unavailable if outcome.status == "failed" else Conflict)(outcome.error.code, outcome.error.message)
     return outcome
 
@@ -66,20 +66,25 @@ async def retry_document(request: Request, context: Context, id: DocumentId) -> 
     async with request.app.state.queueing:
         if any(job.document == id for job in await context.desk.jobs(context.workspace.name)):
             raise Conflict(_ALREADY_QUEUED.code, _ALREADY_QUEUED.message)
-        return await accept(context.desk, await asyncio.to_thread(context.workspace.documents.submission, id))
+        return await _queue_stored(context, id)
+
+
+async def _queue_stored(context: Context, id: str, changes: OptionsBody | None = None) -> Accepted:
+    stored = await asyncio.to_thread(context.workspace.documents.submission, check_id(id))
+    options = replace(stored.options, **(changes.model_dump(exclude_unset=True) if changes else {}))
+    return await queue(context.engine, context.desk, replace(stored, options=options))
 
 
 async def _submit_again(context: Context, batch: Batch, busy: set[str]) -> Receipt:
-    changes = batch.options.model_dump(exclude_unset=True) if batch.options else {}
+    if batch.options:
+        await check_options(context.engine, batch.options.to_options())
     receipt = Receipt([], [])
     for id in dict.fromkeys(batch.ids):
         if id in busy:
             receipt.skipped.append(Skipped(id, _ALREADY_QUEUED))
             continue
         try:
-            stored = await asyncio.to_thread(context.workspace.documents.submission, check_id(id))
-            submission = msgspec.structs.replace(stored, options=msgspec.structs.replace(stored.options, **changes))
-            receipt.accepted.append(await accept(context.desk, submission))
+            receipt.accepted.append(await _queue_stored(context, id, batch.options))
         except Rejected as error:
             receipt.skipped.append(Skipped(id, error.problem))
     return receipt

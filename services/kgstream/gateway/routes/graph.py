@@ -4,13 +4,15 @@ from typing import Annotated
 
 import msgspec
 from fastapi import Query
+from pydantic import Field
 
 from kgcore.model.graph import Entity, Evidence, Page, Relation, Subgraph, Summary
-from kgstream.gateway.parameters import MAX_PAGE, Context, Name, Paging
+from kgstream.gateway.parameters import Context, Name, Paging
 from kgstream.gateway.routing import Routes
 
 route = Routes("graph")
 
+TypeName = Annotated[Name, Field(max_length=200)]
 Size = Annotated[int, Query(ge=1, le=1000)]
 
 
@@ -32,7 +34,7 @@ def get_summary(context: Context) -> Summary:
 @route("GET", "/graph/overview")
 def get_overview(
     context: Context,
-    type: Annotated[list[Name], Query(default_factory=list, max_length=MAX_PAGE)],
+    type: Annotated[list[TypeName], Query(default_factory=list, max_length=100)],
     document: Name | None = None,
     limit: Size = 300,
 ) -> Subgraph:

@@ -6,9 +6,10 @@ from typing import Annotated, Any
 import msgspec
 from fastapi import Form, Request, UploadFile
 
+from kgcore.engine import Engine
 from kgcore.errors import Problem, Rejected
-from kgcore.model.run import DEFAULT_WORKSPACE, Depth, StrategyName, Submission
-from kgcore.reading.submissions import Refused, SubmissionBody, expand, parse_fields, parse_json
+from kgcore.model.run import DEFAULT_WORKSPACE, Depth, Options, StrategyName, Submission
+from kgcore.reading.submissions import SubmissionBody, accepted, expand, parse_fields, parse_json
 from kgstream.desk.base import Desk
 from kgstream.gateway.guard import MIB
 from kgstream.gateway.parameters import Body, Name, TheDesk, TheEngine, WorkspaceName
@@ -52,8 +53,15 @@ class Upload(Body):
     token_budget: int | None = None
 
 
-async def accept(desk: Desk, submission: Submission) -> Accepted:
+async def queue(engine: Engine, desk: Desk, submission: Submission) -> Accepted:
+    await check_options(engine, submission.options)
     return Accepted(submission.id, submission.workspace, await desk.submit(submission))
+
+
+async def check_options(engine: Engine, options: Options) -> None:
+    """A misspelt domain or preset is the request's fault, and should not become a failed run."""
+    if options.domain is not None or options.filtering is not None:
+        await asyncio.to_thread(engine.domains.choose, options, "")
 
 
 def _submission_body() -> dict[str, Any]:
@@ -63,14 +71,14 @@ def _submission_body() -> dict[str, Any]:
 
 
 @route("POST", "/documents", status=202, openapi=_submission_body())
-async def add_text(request: Request, desk: TheDesk, workspace: WorkspaceName) -> Accepted:
+async def add_text(request: Request, engine: TheEngine, desk: TheDesk, workspace: WorkspaceName) -> Accepted:
     """Queue a document given as the JSON of `kg.ingest`. It replaces a document of the same id."""
-    submission = _or_raise(await asyncio.to_thread(parse_json, await request.body()))
+    submission = accepted(await asyncio.to_thread(parse_json, await request.body()))
     if "workspace" in request.query_params:
         if submission.workspace not in (workspace, DEFAULT_WORKSPACE):
             raise Rejected("bad_workspace", "The URL and the body name different workspaces.")
         submission = msgspec.structs.replace(submission, workspace=workspace)
-    return await accept(desk, submission)
+    return await queue(engine, desk, submission)
 
 
 @route("POST", "/documents/upload", status=202)
@@ -86,17 +94,12 @@ async def upload_file(
         raise Rejected("too_large", f"The file is over the limit of {limit} MiB (KGSTREAM_MAX_FILE_MB).")
     fields = {"id": file.filename, "filename": file.filename, "workspace": workspace, "data": await file.read()}
     given = upload.model_dump(exclude={"file"}, exclude_none=True)
-    documents = expand(_or_raise(parse_fields(fields | given)))
-    receipt = Receipt([], [])
+    submission = accepted(parse_fields(fields | given))
+    await check_options(engine, submission.options)
+    documents, receipt = expand(submission), Receipt([], [])
     while (document := await asyncio.to_thread(next, documents, None)) is not None:
-        if isinstance(document, Refused):
-            receipt.skipped.append(Skipped(document.id, document.problem))
-        else:
-            receipt.accepted.append(await accept(desk, document))
+        try:
+            receipt.accepted.append(await queue(engine, desk, accepted(document)))
+        except Rejected as error:
+            receipt.skipped.append(Skipped(document.id, error.problem))
     return receipt
-
-
-def _or_raise(parsed: Submission | Refused) -> Submission:
-    if isinstance(parsed, Refused):
-        raise Rejected(parsed.problem.code, parsed.problem.message)
-    return parsed
