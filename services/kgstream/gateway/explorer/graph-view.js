@@ -8,7 +8,8 @@ import { colourOf, dot, entityLabel } from "./palette.js";
 import { on, signal } from "./signals.js";
 
 const FIRST_DRAWN = 120;
-const MOST_DRAWN = 960;
+const MOST_DRAWN = 480;
+const MOST_RELATIONS = 1000;
 const RELATIONS_PER_EXPANSION = 60;
 const TYPES_SHOWN = 8;
 
@@ -69,7 +70,7 @@ async function load({ steady = false } = {}) {
 
 /** Each further expansion of one entity draws more of its neighbours. */
 async function expand(id) {
-  const size = Math.min(MOST_DRAWN, (expansions.get(id) ?? 0) + RELATIONS_PER_EXPANSION);
+  const size = Math.min(MOST_RELATIONS, (expansions.get(id) ?? 0) + RELATIONS_PER_EXPANSION);
   const subgraph = await api.neighbours(id, size);
   expansions.set(id, size);
   await signal("view", "graph");
@@ -84,7 +85,7 @@ async function select(selection) {
   if (selection && !canvas.has(selection.id)) return extend(selection.surroundings);
   if (!selection?.entities || !canvas.isCrowded() || filter.document) return;
   // A crowded overview leaves relations out.
-  const { relations } = await api.neighbours(selection.id, MOST_DRAWN);
+  const { relations } = await api.neighbours(selection.id, MOST_RELATIONS);
   const missing = relations.filter(
     ({ id, source, target }) => !canvas.has(id) && canvas.has(source) && canvas.has(target),
   );

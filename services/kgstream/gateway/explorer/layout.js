@@ -3,6 +3,8 @@
 const GAP = 36;
 const PADDING = 6;
 const NUDGES = 100;
+// Beyond this many nodes, the full force layout would hold the page up for seconds.
+const MANY = 200;
 
 const FORCES = {
   name: "fcose",
@@ -28,7 +30,7 @@ export function arrange(cy) {
     .components()
     .sort((a, b) => b.length - a.length)) {
     const nodes = part.nodes();
-    if (nodes.length > 2) part.layout(FORCES).run();
+    if (nodes.length > 2) part.layout({ ...FORCES, quality: nodes.length > MANY ? "default" : "proof" }).run();
     else nodes.positions((_, index) => ({ x: index * 150, y: 0 }));
     separate(nodes);
     const { x1, y1, ...size } = nodes.boundingBox();
@@ -58,7 +60,7 @@ export function settle(cy, added) {
     return { x: anchor.x + radius * Math.cos(angle), y: anchor.y + radius * Math.sin(angle) };
   });
   const fixedNodeConstraint = placed.map((node) => ({ nodeId: node.id(), position: { ...node.position() } }));
-  cy.layout({ ...FORCES, randomize: false, numIter: 300, fixedNodeConstraint }).run();
+  if (placed.length <= MANY) cy.layout({ ...FORCES, randomize: false, numIter: 300, fixedNodeConstraint }).run();
   separate(cy.nodes());
 }
 
