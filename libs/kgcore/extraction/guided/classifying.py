@@ -71,13 +71,15 @@ class Classifier:
         guess = wanted[0].name if wanted else kinds.default(label)
         if not wanted and (not kinds.things or (label in ("PER", "LOC") and not kinds.wants_terms)):
             return Verdict(guess)
-        if label == "TERM" and " " not in name and not ends:
+        # Technical prose puts all sorts of plain words beside its verbs, and few but "scheduler" and its like are parts.
+        vouched = bool(ends) and (not kinds.about_products or name.endswith(("er", "or")))
+        if label == "TERM" and " " not in name and not vouched:
             # One plain word is a term only if the judge knows it for something more definite than a concept.
             guess, options = None, _definite(options) or options
         elif label in ("MISC", "ORG", "CODE"):
             # The tagger confuses these, so they all get one question.
             options = [*kinds.options("ORG"), *_definite(kinds.things)]
-        options = [*options, *(node for node in wanted if node not in options)]
+        options = [*options, *(node for node in wanted if node not in options and guess)]
         overruling = label in FAMILY_OF_LABEL and not wanted
         return Verdict(guess, kinds.question(name, options), options, _OVERRULING if overruling else _DECIDING)
 

@@ -79,7 +79,7 @@ class Clauses(Words):
     def _find_subjects(self) -> None:
         subject: int | None = None
         # The subject that a relative clause between commas has interrupted.
-        interrupted: int | None = None
+        interrupted: _Subject | None = None
         found = copular = False
         for position in self.after(-1):
             word, before, has_verb = self.word(position), self.at(self.previous(position)), self._first_verb < position
@@ -88,10 +88,11 @@ class Clauses(Words):
                 self._subject_from(position, not found) if opens and self.listed_with(position)[0] == position else None
             )
             if word in english.RELATIVES and not self._subject_from(self.next(position), first=False):
+                interrupted = _Subject(subject) if before.word == "," else interrupted
                 subject = self._antecedent(position, subject if copular else None)
             # Before any verb, "and other firms" only lengthens the subject.
             elif new and (has_verb or not found or before.word != "and"):
-                interrupted = subject if before.word in english.RELATIVES and not has_verb else None
+                interrupted = _Subject(subject) if before.word in english.RELATIVES and not has_verb else None
                 subject, self.first_subject, found = new.mention, self.first_subject if found else new.mention, True
             elif self._is_inverted_speech(position):
                 subject = self.first_subject = self.next(position)
@@ -99,7 +100,7 @@ class Clauses(Words):
             elif word in (";", "|"):
                 subject = None
             elif interrupted is not None and before.word == "," and self.is_verb(position):
-                subject, interrupted = interrupted, None
+                subject, interrupted = interrupted.mention, None
             copular = word in english.COPULAS if self.is_verb(position) else copular
             self._subjects[position] = subject
 

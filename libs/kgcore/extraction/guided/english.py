@@ -88,7 +88,9 @@ def stem(word: str) -> str:
     if word in FUNCTION_WORDS:
         return word
     base = _ENDING.sub("", _IRREGULAR_STEMS.get(word, word))
-    return re.sub(r"(\w)\1$", r"\1", base.removesuffix("e")).replace("y", "i")
+    base = re.sub(r"(\w)\1$", r"\1", base.removesuffix("e")).replace("y", "i")
+    # Or "used" would be "us", and "noted" would be "not".
+    return f"{base}e" if base in FUNCTION_WORDS else base
 
 
 def is_adverb(word: str) -> bool:
@@ -102,4 +104,5 @@ def is_past(word: str) -> bool:
 
 def is_present(word: str) -> bool:
     """Third person singular only: the bare form is too often a noun."""
-    return word.endswith("s") and any(base in VERBS for base in (word[:-1], word[:-2], f"{word[:-3]}y"))
+    bases = (word.removesuffix("s"), word.removesuffix("es"), re.sub("ies$", "y", word))
+    return word.endswith("s") and not VERBS.isdisjoint(bases)

@@ -19,6 +19,9 @@ def holders_of(clauses: Clauses, word: int, described: bool = False) -> list[int
             # "Kelp's founder" and "Kelp founder Mira Oss", but not "a Kelp-based tool".
             return owners[:1] if clauses.word(owners[0] + 1) != "-" else []
     stop, skipped = _lead_in(clauses, start)
+    if verb and clauses.word(word) in english.VERBS and skipped == {","}:
+        # A command: "To speed it up, use Tern".
+        return []
     if stop is None:
         # "Founded in 1988, Kelp ..."
         return clauses.listed_with(clauses.first_subject) if skipped <= _OPENING_MARKS else []

@@ -161,7 +161,11 @@ class _Sentence:
             expected |= {"by"} | (_BY_VERB if nearest else set())
         elif nearest:
             expected |= _BY_NOUN
-        return link.preposition in expected | ({""} if not link.passed else set()) and not self._has_rival(link)
+        # "Runs Tern" is not "runs on Tern", though "died 1980" is "died in 1980".
+        needs_preposition = wording.middle[:1] == (last_word,) and wording.middle[-1] in english.PREPOSITIONS
+        if not link.passed and (self._items[link.other].family == TIME or not needs_preposition):
+            expected.add("")
+        return link.preposition in expected and not self._has_rival(link)
 
     def _has_rival(self, link: Link) -> bool:
         """Whether a mention passed on the way has the better claim to be the complement."""

@@ -79,7 +79,10 @@ class Wording:
     def prepositions_expected(self) -> frozenset[str]:
         """Those of the phrase. "In", "on" and "at" stand for each other, and "works at" for "works for"."""
         own = english.PREPOSITIONS.intersection(stems(self.phrase))
-        return own | ({"in", "on", "at"} if own & {"in", "on", "at"} else {"at"} if "for" in own else set())
+        asks_where = self.target.families and self.target.families <= {PLACE, TIME} and not self.middle
+        if asks_where or not own.isdisjoint(english.WHERE):
+            return own | english.WHERE
+        return own | {"at"} if "for" in own else own
 
     @cached_property
     def agent_is_source(self) -> bool | None:

@@ -70,7 +70,8 @@ class Referents:
         mention = clauses.items[position]
         if len(clauses.listed_with(position)) > 1 or mention.family == TIME:
             return None
-        topic = _Topic(mention, number, _gender(mention))
+        earlier = (item for item in clauses.items[:position] if item.family == PERSON and mention.family == PERSON)
+        topic = _Topic(mention, number, _gender(mention), rivals=tuple(earlier))
         if mention.family != PERSON:
             for noun in {*descriptors(clauses, position), mention.text.split()[-1].lower()}:
                 self._called.setdefault(noun, {})[mention.entity] = topic

@@ -12,7 +12,9 @@ _MARKUP = re.compile(
       | ^\#+\ | ^[-*+>]\ """,
     re.VERBOSE,
 )
-_CODE = re.compile(r"^(?:```|>>> |\$ |@\w+[.(]|(?:async )?def |class \w+[(:]|import [\w.]+$|from [\w.]+ import )")
+_CODE = re.compile(
+    r"^(?:\w+ ?= ?\S|```|>>> |\$ |@\w+[.(]|(?:async )?def |class \w+[(:]|import [\w.]+$|from [\w.]+ import )"
+)
 _CODE_MARK = re.compile(r"[={}]|\w\(")
 _INLINE_CODE = re.compile(r"`[^`]*`")
 

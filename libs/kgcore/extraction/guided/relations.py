@@ -7,7 +7,7 @@ from kgcore.extraction.guided.hypotheses import MAX_PER_SENTENCE, Hypothesis
 from kgcore.model.findings import FoundEntity, FoundRelation, Note
 
 # The judge leans to yes: at these log-odds, about half of its hypotheses are right.
-_EVEN_ODDS = 1.5
+_EVEN_ODDS = 1.3
 # Added where the grammar agrees. The judge alone underrates long sentences, and a synonym of the phrase's verb.
 _CHECKED = 0.9
 # Below this the judge plainly disagrees, and a note would only bury the ones worth reading.

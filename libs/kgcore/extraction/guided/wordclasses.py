@@ -120,6 +120,8 @@ class Words:
         if item.word.endswith("ing"):
             opens_clause = before.word in english.COPULAS | {","} or following.word in english.DETERMINERS | {"to"}
             return opens_clause or (after_name and takes_object)
+        if before.word == "to" and takes_object and not item.text[0].isupper():
+            return True
         if item.word in english.VERBS:
             # After a name, a bare form may as well be a noun: "HTTP support".
             continues = takes_object or following.word in english.PREPOSITIONS
