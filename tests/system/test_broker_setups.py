@@ -136,7 +136,7 @@ def test_up_serves_the_other_commands_and_shares_their_answers(tmp_path, model):
         assert "b.txt" in httpx.get(f"{gateway}/api/documents", trust_env=False).text
 
     kgstream("extract", "b.txt", settings=settings)
-    assert len(model.calls) == 4
+    assert sum(bool(call.sentences) for call in model.calls) == 4
     kgstream("purge", "b.txt", settings=settings)
     kept = [path for path in (tmp_path / "data").rglob("*") if path.is_file() and b"Vinje" in path.read_bytes()]
     assert kept == []

@@ -14,8 +14,6 @@ from tests.support.scripted_model import Reply, ScriptedModel, capitalised_names
 from tests.support.servers import Nats, Neo4j, wait_until
 from tests.support.stories import story
 
-pytestmark = pytest.mark.xdist_group("services")
-
 NOTE = "Mira Oss founded Kelp Ltd. Mira Oss lives in Bergen."
 
 
