@@ -33,7 +33,7 @@ AUXILIARIES = COPULAS | MODALS | words("has have had having do does did")
 _ADVERBS = words(
     """also then later now still once again first already soon just only even ever never not often always sometimes
     however thus therefore too very well best most more less here today together instead meanwhile rather so yet
-    afterwards earlier perhaps maybe else otherwise"""
+    afterwards earlier perhaps maybe else otherwise please"""
 )
 FUNCTION_WORDS = (
     DETERMINERS | PREPOSITIONS | CONJUNCTIONS | RELATIVES | SUBORDINATORS | PRONOUNS | AUXILIARIES | _ADVERBS
@@ -53,7 +53,7 @@ VERBS = words(
     fail find flow follow generate get give go govern handle help hold implement improve include increase indicate
     induce inherit inhibit install invoke involve keep know lead let lie live look love lower maintain make manage mean
     meet need notify obtain occur offer operate own parse pay perform prevent produce protect provide publish raise read
-    receive reduce refer regulate relieve rely remove replace represent require reside return run say see seem sell send
+    receive reduce refer regulate relieve rely remove replace represent require reside retrieve return run say see seem sell send
     serve show specify speak store suggest supply support take tell terminate treat try use want work wrap write"""
 )
 

@@ -28,9 +28,12 @@ def holders_of(clauses: Clauses, word: int, described: bool = False) -> list[int
     subject = clauses.listed_with(clauses.subject_at(word))
     if clauses.at(stop).is_mention and clauses.at(stop).family != TIME:
         apposed = not verb and "," in skipped and not skipped & english.COPULAS
+        # In "a wrapper of Tern which uses Lua", either may be the user.
+        if skipped & {"which", "that"} and "," not in skipped and clauses.word(clauses.previous(stop)) == "of":
+            return []
         if apposed or skipped & (english.RELATIVES | {"("}):
             return [stop]
-        if skipped & english.AUXILIARIES or stop in subject:
+        if skipped & english.AUXILIARIES or stop in subject or ("," in skipped and clauses.word(word).endswith("ing")):
             return subject
         # "... by Kelp, released in 1999" may be about either.
         return [stop, *subject] if verb else []

@@ -37,6 +37,9 @@ class _Complement(NamedTuple):
 
 def links_through(clauses: Clauses, start: int, end: int) -> Iterator[Link]:
     """For the cue from `start` to `end`, both included."""
+    # "Supported formats include ..." opens with an adjective.
+    if start == 0 and english.is_past(clauses.word(0)) and clauses.in_noun_phrase(1) and clauses.at(1).family != TIME:
+        return iter(())
     if clauses.is_verb(start):
         return _verb_links(clauses, start, end)
     # A gerund has no subject here, and in "dependency management" the cue only qualifies another noun.
@@ -72,7 +75,9 @@ def _fronted_object(clauses: Clauses, subject: int) -> list[int]:
 
 
 def _noun_links(clauses: Clauses, start: int, end: int) -> Iterator[Link]:
-    holders, complements = holders_of(clauses, start), list(_complements(clauses, end))
+    # In "an sh-compatible shell" what follows is no complement.
+    suffix = clauses.word(start - 1) == "-" and not clauses.at(start).spaced
+    holders, complements = holders_of(clauses, start), [] if suffix else list(_complements(clauses, end))
     phrase_start, modifiers = clauses.noun_phrase(start)
     for holder, (other, preposition, passed) in product(holders, complements):
         owns = holder in modifiers

@@ -113,6 +113,9 @@ def _is_nominal(tokens: Sequence[Token], position: int, cues: frozenset[str]) ->
         return False
     if before in english.DETERMINERS - {"that", "this"}:
         return True
+    # "... that Tern uses to speed lookups"
+    if before == "to" and position > 1 and tokens[position - 2].word in ("use", "uses", "used"):
+        return False
     if before in english.MODALS | english.SUBJECT_PRONOUNS | {"not"} or english.stem(word) in cues:
         return False
     verbal = word.endswith("ing") and (

@@ -100,7 +100,7 @@ class Words:
             end = self.next(end)
         if end > following and item.family in _OWN_NOUNS and self.word(end - 1) not in _OWN_NOUNS[item.family]:
             return True
-        return self.at(end).is_mention
+        return end - following > 2 or self.at(end).is_mention
 
     def _joins_titles(self, position: int) -> bool:
         """The "and" of "Kelp founder and CEO Mira Oss"."""
@@ -118,14 +118,20 @@ class Words:
         after_name = before.is_mention and not before.is_nationality and before.family != TIME
         takes_object = following.is_mention or following.word in english.DETERMINERS
         if item.word.endswith("ing"):
-            opens_clause = before.word in english.COPULAS | {","} or following.word in english.DETERMINERS | {"to"}
+            opens_clause = before.word in english.COPULAS | {
+                ",",
+                "again",
+                "also",
+                "then",
+                "still",
+            } or following.word in english.DETERMINERS | {"to"}
             return opens_clause or (after_name and takes_object)
         if before.word == "to" and takes_object and not item.text[0].isupper():
             return True
         if item.word in english.VERBS:
             # After a name, a bare form may as well be a noun: "HTTP support".
             continues = takes_object or following.word in english.PREPOSITIONS
-            commands = (position == 0 or before.word == ",") and takes_object
+            commands = (position == 0 or before.word in (",", "that", "please")) and takes_object
             return before.word in _BEFORE_VERB | {"to", "not"} or (after_name and continues) or commands
         third_person = item.word.endswith("s") and not item.word.endswith("ss") and following is not _NOTHING
         return third_person and (after_name or before.word in _BEFORE_VERB) and following.word not in _AFTER_PLURAL
