@@ -20,6 +20,7 @@ from kgcore.model.record import Facts, Failure, Outcome, Version
 from kgcore.model.run import Manifest, Run, Submission
 from kgcore.model.text import Group, Span
 from kgcore.reading.groups import form_groups, select_groups
+from kgcore.reading.pages import pages_without_text
 from kgcore.reading.submissions import with_text
 from kgcore.reading.tokens import estimate_tokens
 from kgcore.resolution.aggregation import aggregate
@@ -106,8 +107,10 @@ def collect(manifest: Manifest, groups: Iterable[Findings]) -> Facts:
 
 def resolve(engine: Engine, manifest: Manifest, source: Source, facts: Facts) -> Version:
     """The first half of `finish`. It embeds, so it runs before the commit takes the workspace's lock."""
-    facts = replace(facts, usage=facts.usage + source.size)
-    facts, assessment = finalize(manifest, source.submission.text or "", facts, engine.embedder.embed)
+    text = source.submission.text or ""
+    notes = pages_without_text(source.submission.page_starts, len(text)) + facts.notes
+    facts = replace(facts, usage=facts.usage + source.size, notes=notes)
+    facts, assessment = finalize(manifest, text, facts, engine.embedder.embed)
     return Version(
         manifest=manifest, submission=source.submission, chunks=source.chunks, facts=facts, assessment=assessment
     )

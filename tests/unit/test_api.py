@@ -12,6 +12,7 @@ from kgcore.model.run import Submission
 from kgstream import AsyncKnowledgeGraph, KgError, KnowledgeGraph, Options
 from kgstream.desk.base import outcome_of
 from kgstream.desk.opening import open_desk
+from tests.support.files import make_pdf
 from tests.support.fleet import graph_of
 from tests.support.scripted_model import Reply, capitalised_names
 from tests.support.servers import wait_until
@@ -51,6 +52,14 @@ async def test_the_same_text_twice_at_once_is_paid_once(config, model):
         await asyncio.gather(graph.extract(NOTE, id="a"), graph.extract(NOTE, id="a"))
         assert [document.status for document in await graph.documents()] == ["done"]
     assert len(model.calls) == 2
+
+
+def test_a_scanned_page_among_pages_of_text_is_counted_as_dropped(graph, tmp_path):
+    (tmp_path / "mixed.pdf").write_bytes(make_pdf("", NOTE, "", "Asta Vinje lives in Molde.", ""))
+    [outcome] = graph.extract_files("mixed.pdf")
+    assert outcome.dropped == {"page_without_text": 3}
+    assert [note.subject for note in graph.report("mixed.pdf").notes] == ["page 1", "page 3", "page 5"]
+    assert graph.show("Molde").entity.evidence[0].page == 4
 
 
 def test_a_failed_new_version_leaves_the_old_facts(graph, model):

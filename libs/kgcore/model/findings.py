@@ -7,7 +7,7 @@ import msgspec
 from kgcore.errors import Problem
 from kgcore.model.text import Group
 
-Step = Literal["pass1", "filter", "pass2", "aggregator", "finalizer"]
+Step = Literal["splitter", "pass1", "filter", "pass2", "aggregator", "finalizer"]
 
 
 class FoundEntity(msgspec.Struct, frozen=True, kw_only=True):
@@ -40,7 +40,7 @@ class Note(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     step: Step
     action: Literal["dropped", "repaired", "merged"]
-    kind: Literal["line", "entity", "alias", "property", "relation"]
+    kind: Literal["page", "line", "entity", "alias", "property", "relation"]
     reason: str
     subject: str
     detail: str = ""

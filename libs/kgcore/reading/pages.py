@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+from kgcore.model.findings import Note
+
 _NUMBER = re.compile(r"\b\d{1,4}\b")
 _COMPOUND = re.compile(r"\b\w++-\w++")
 _FEWEST_RUNNING_HEADS = 3
@@ -58,6 +60,23 @@ def join_pages(pages: Sequence[Sequence[Line]]) -> tuple[str, tuple[int, ...]]:
             previous, was_row = line, is_row
     page_starts += [size] * (len(pages) - len(page_starts))
     return "".join(pieces), tuple(page_starts)
+
+
+def pages_without_text(page_starts: Sequence[int], length: int) -> tuple[Note, ...]:
+    """A scan among pages of text would otherwise go missing unseen."""
+    detail = "It is blank or a picture. If it is a scan, run OCR on it."
+    return tuple(
+        Note(
+            step="splitter",
+            action="dropped",
+            kind="page",
+            reason="page_without_text",
+            subject=f"page {number}",
+            detail=detail,
+        )
+        for number, (start, end) in enumerate(pairwise([*page_starts, length]), start=1)
+        if start == end
+    )
 
 
 def _mended(page: Sequence[Line]) -> list[Line]:

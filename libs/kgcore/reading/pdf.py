@@ -1,6 +1,5 @@
 """A PDF's text layer, as lines with their places on the page."""
 
-import logging
 import re
 import threading
 import unicodedata
@@ -34,8 +33,6 @@ _PLACEHOLDER_TITLE = re.compile(r"untitled|unknown|microsoft word - .*|.*\.\w{3,
 _WIDEST_PROSE = 0.55
 _CELL_GAP = 1.0
 
-log = logging.getLogger(__name__)
-
 
 def read_pdf(data: bytes, max_bytes: int) -> Content:
     _check_unpacked_size(data, max_bytes)
@@ -50,8 +47,6 @@ def read_pdf(data: bytes, max_bytes: int) -> Content:
     text, page_starts = join_pages(pages)
     if not has_words(text):
         raise Rejected("no_text_layer", "The PDF has no text layer. If it is a scan, run OCR on it first.")
-    if blank := [number for number, lines in enumerate(pages, start=1) if not lines]:
-        log.warning("%d of a PDF's %d pages have no text layer, from page %d on.", len(blank), len(pages), blank[0])
     return Content(text, title, page_starts)
 
 
