@@ -3,7 +3,7 @@
 import { api } from "./api.js";
 import { button, byId, count, el, fill, number, sizeOf, sum } from "./dom.js";
 import { notify } from "./notices.js";
-import { signal } from "./signals.js";
+import { on, signal } from "./signals.js";
 
 const SHOWN = 3;
 const MOST_FOLLOWED = 20;
@@ -31,6 +31,8 @@ export async function retry(id) {
 }
 
 export async function watchJobs() {
+  // The list of documents says the same, and the notices would cover it.
+  on("view", (name) => name === "documents" && document.querySelectorAll(".notice.outcome").forEach((n) => n.remove()));
   api
     .health()
     .then(({ model }) => model || (queued = "Queued. The built-in model is downloaded when it is first used."));
@@ -105,5 +107,6 @@ function report(outcome) {
     ...((kept || fault) && { Report: () => signal("report", id) }),
     ...((fault || status === "cancelled") && { Retry: () => retry(id) }),
   };
-  notify([el("strong", id), lines.map((line) => line && el("p.muted", line))], { fault, actions });
+  const notice = notify([el("strong", id), lines.map((line) => line && el("p.muted", line))], { fault, actions });
+  notice.classList.add("outcome");
 }

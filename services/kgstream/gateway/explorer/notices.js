@@ -21,4 +21,5 @@ export function notify(content, { fault = false, actions = {} } = {}) {
   const passing = notices.querySelectorAll(".notice:not(.failed)");
   if (passing.length > MOST_SHOWN) passing[0].remove();
   if (!fault) setTimeout(() => notice.matches(":hover, :focus-within") || notice.remove(), SECONDS_SHOWN * 1000);
+  return notice;
 }
