@@ -28,6 +28,7 @@ _PLAINLY_ORGANIZATION = re.compile(
 )
 # How sure the judge must be to overrule the tagger, and to speak where the tagger has nothing to say.
 _OVERRULING, _DECIDING = 0.8, 0.45
+_KINDS_OF_SOFTWARE = english.words("API ABI CLI GUI IDE SDK UI")
 _REACH = 80
 _PHRASE_ENDS = english.FUNCTION_WORDS - english.CONJUNCTIONS - {"first", "most", "best"}
 
@@ -53,6 +54,8 @@ class Classifier:
         kinds = self._kinds
         if label in ("DATE", "NUMBER"):
             return Verdict(kinds.default(label))
+        if kinds.about_products and (kinds.is_type_noun(name) or name.removesuffix("s") in _KINDS_OF_SOFTWARE):
+            return Verdict(None)
         if is_country(name) and label != "PER":
             return Verdict(kinds.default("LOC"))
         plain = (label == "PER" and " " in name) or (label == "ORG" and _PLAINLY_ORGANIZATION.search(name))
@@ -71,7 +74,7 @@ class Classifier:
         guess = wanted[0].name if wanted else kinds.default(label)
         if not wanted and (not kinds.things or (label in ("PER", "LOC") and not kinds.wants_terms)):
             return Verdict(guess)
-        # Technical prose puts all sorts of plain words beside its verbs, and few but "scheduler" and its like are parts.
+        # Technical prose puts all sorts of words beside its verbs. Few but "scheduler" and its like name a part.
         vouched = bool(ends) and (not kinds.about_products or name.endswith(("er", "or")))
         if label == "TERM" and " " not in name and not vouched:
             # One plain word is a term only if the judge knows it for something more definite than a concept.
@@ -80,7 +83,7 @@ class Classifier:
             # The tagger confuses these, so they all get one question.
             options = [*kinds.options("ORG"), *_definite(kinds.things)]
         options = [*options, *(node for node in wanted if node not in options and guess)]
-        overruling = label in FAMILY_OF_LABEL and not wanted
+        overruling = (label in FAMILY_OF_LABEL and not wanted) or (guess is None and kinds.about_products)
         return Verdict(guess, kinds.question(name, options), options, _OVERRULING if overruling else _DECIDING)
 
     def settle(self, verdict: Verdict, choice: Choice) -> str | None:

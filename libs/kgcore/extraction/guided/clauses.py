@@ -28,7 +28,7 @@ class _Subject(NamedTuple):
 class Clauses(Words):
     def __init__(self, items: Sequence[Item]) -> None:
         super().__init__(items)
-        self._first_verb = next((at for at in self.after(-1) if self.is_verb(at)), len(items))
+        self.first_verb = next((at for at in self.after(-1) if self.is_verb(at)), len(items))
         self._lists = self._find_lists()
         self._subjects: dict[int, int | None] = {}
         self.first_subject: int | None = None
@@ -73,7 +73,8 @@ class Clauses(Words):
         families = {item.family, other.family}
         unlike = len(families) > 1 and (TIME in families or (PLACE in families and not last))
         # In "Zed bought Abel and Abel grew", the second name starts a clause.
-        starts_clause = last and self._first_verb < member and self.is_verb(self.next(position))
+        verb = next((at for at in self.after(position) if not english.is_adverb(self.word(at))), -1)
+        starts_clause = last and self.first_verb < member and self.is_verb(verb)
         return None if unlike or starts_clause or other.is_nationality > item.is_nationality else (position, last)
 
     def _find_subjects(self) -> None:
@@ -82,7 +83,7 @@ class Clauses(Words):
         interrupted: _Subject | None = None
         found = copular = False
         for position in self.after(-1):
-            word, before, has_verb = self.word(position), self.at(self.previous(position)), self._first_verb < position
+            word, before, has_verb = self.word(position), self.at(self.previous(position)), self.first_verb < position
             opens = position == 0 or before.word in _CLAUSE_OPENERS or (before.family == TIME and not found)
             new = (
                 self._subject_from(position, not found) if opens and self.listed_with(position)[0] == position else None

@@ -29,7 +29,8 @@ PRONOUNS = SUBJECT_PRONOUNS | words(
 )
 COPULAS = words("is are was were be been being am became become becomes remains remained")
 MODALS = words("can cannot could may might must shall should will would")
-AUXILIARIES = COPULAS | MODALS | words("has have had having do does did")
+_CONTRACTED = words("isn't aren't wasn't weren't hasn't haven't hadn't don't doesn't didn't won't can't wouldn't")
+AUXILIARIES = COPULAS | MODALS | _CONTRACTED | words("has have had having do does did")
 _ADVERBS = words(
     """also then later now still once again first already soon just only even ever never not often always sometimes
     however thus therefore too very well best most more less here today together instead meanwhile rather so yet
@@ -48,13 +49,14 @@ IRREGULAR_PASTS = words(
 # Verbs that are seldom nouns, so that their present tense can be told from a plural.
 VERBS = words(
     """accept acquire activate add affect agree allow appear apply ask avoid begin belong bind bring build buy call
-    carry cause choose come compare compile comprise configure connect consist contain continue convert create decrease
-    define deliver depend describe detect determine develop disable do employ enable encode ensure exist expose extend
-    fail find flow follow generate get give go govern handle help hold implement improve include increase indicate
-    induce inherit inhibit install invoke involve keep know lead let lie live look love lower maintain make manage mean
-    meet need notify obtain occur offer operate own parse pay perform prevent produce protect provide publish raise read
-    receive reduce refer regulate relieve rely remove replace represent require reside retrieve return run say see seem sell send
-    serve show specify speak store suggest supply support take tell terminate treat try use want work wrap write"""
+    carry cause choose come compare compile comprise configure connect consist contain continue convert create
+    decrease define deliver depend describe detect determine develop disable do employ enable encode ensure exist
+    expose extend fail find flow follow generate get give go govern handle help hold implement improve include
+    increase indicate induce inherit inhibit install invoke involve keep know lead let lie live look love lower
+    maintain make manage mean meet need notify obtain occur offer operate own parse pay perform prevent produce
+    protect provide publish raise read receive reduce refer regulate relieve rely remove replace represent require
+    reside retrieve return run say see seem sell send serve show specify speak store suggest supply support take tell
+    terminate treat try use want work wrap write"""
 )
 
 MONTHS = words("january february march april may june july august september october november december")

@@ -1,5 +1,6 @@
 """Pass 1: a group's tagged words become its entities."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -64,9 +65,9 @@ class EntityReading:
             code = find_code(line) if kinds.wants_terms else []
             names = find_names(line, line_tags, dates)
             quantities = find_quantities(line, kinds.wants_counts) if kinds.default("NUMBER") else []
-            quoted_code = [spot for spot in code if line[spot.start - 1 : spot.start] == "`"]
+            plain_code = [spot for spot in code if re.search("^`|::", line[max(spot.start - 1, 0) : spot.end])]
             whole_dates = [date for date in dates if date.end - date.start > len("1999-00")]
-            spots.append(without_overlaps([*quoted_code, *whole_dates, *names, *code, *dates, *quantities]))
+            spots.append(without_overlaps([*plain_code, *whole_dates, *names, *code, *dates, *quantities]))
         if kinds.wants_terms:
             terms = find_terms(self._lines, spots, kinds, verb_cues(self._domain))
             spots = [without_overlaps([*named, *unnamed]) for named, unnamed in zip(spots, terms, strict=True)]

@@ -22,6 +22,9 @@ def holders_of(clauses: Clauses, word: int, described: bool = False) -> list[int
     if verb and clauses.word(word) in english.VERBS and skipped == {","}:
         # A command: "To speed it up, use Tern".
         return []
+    if clauses.word(word).endswith("ing") and "," in skipped and word <= clauses.first_verb:
+        # One of a list, as in "Tools for building, testing or extending Tern".
+        return []
     if stop is None:
         # "Founded in 1988, Kelp ..."
         return clauses.listed_with(clauses.first_subject) if skipped <= _OPENING_MARKS else []

@@ -11,6 +11,7 @@ from kgcore.extraction.guided.clauses import Clauses
 from kgcore.extraction.guided.holders import holders_of
 
 _STOPS = english.SUBORDINATORS | english.RELATIVES | english.SUBJECT_PRONOUNS | english.words("; | . ) after before")
+_ABSTRACT_ENDINGS = ("ion", "ment", "ship", "age", "nce", "al", "over", "love", "visit", "birth", "death", "stake")
 _MAX_REACH = 18
 
 
@@ -81,7 +82,9 @@ def _noun_links(clauses: Clauses, start: int, end: int) -> Iterator[Link]:
     phrase_start, modifiers = clauses.noun_phrase(start)
     for holder, (other, preposition, passed) in product(holders, complements):
         owns = holder in modifiers
-        # In "Jon's share of Kelp" neither is the share.
+        # "Jon's marriage to Ann" ties the two, but "united Jon's son to Ann" does not.
+        if owns and preposition and not clauses.word(end).endswith(_ABSTRACT_ENDINGS):
+            continue
         bearer = None if owns and preposition else other if owns else holder
         yield Link(holder, other, preposition, passed, bearer=bearer)
     # "Mira is Kelp's founder", "Tern is a 1999 film".
@@ -130,7 +133,8 @@ def _ends_reach(clauses: Clauses, cue: int, position: int, under_way: bool) -> b
     if clauses.is_verb(position):
         # "Written and directed by Mira" and "its founder is Mira" go on.
         joined = clauses.is_verb(cue) and clauses.word(position - 1) in ("and", ",") and position - cue < 5
-        return not ((joined and not under_way and not word.endswith("ing")) or (adjacent and word in english.COPULAS))
+        equates = word in english.COPULAS and clauses.word(position + 1) not in english.PREPOSITIONS
+        return not ((joined and not under_way and not word.endswith("ing")) or (adjacent and equates))
     if word == "and":
         return not (under_way or clauses.is_verb(cue) or clauses.in_noun_phrase(position))
     return word in _STOPS or (position == clauses.subject_at(position) and not adjacent)

@@ -46,7 +46,7 @@ class Referents:
             item = items[position]
             spoken ^= item.word == '"'
             if position == own.first_subject:
-                topic = self._introduce(own, position, number)
+                topic = None if spoken else self._introduce(own, position, number)
             elif topic and item.family == PERSON and not _same_person(item, topic.mention):
                 topic = replace(topic, rivals=(*topic.rivals, item))
             if not spoken and topic and _refers(own, position, topic):

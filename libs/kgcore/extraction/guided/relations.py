@@ -10,6 +10,8 @@ from kgcore.model.findings import FoundEntity, FoundRelation, Note
 _EVEN_ODDS = 1.3
 # Added where the grammar agrees. The judge alone underrates long sentences, and a synonym of the phrase's verb.
 _CHECKED = 0.9
+# Taken off where an end is an unnamed term, whose bounds are less sure than a name's.
+_UNNAMED = 0.9
 # Below this the judge plainly disagrees, and a note would only bury the ones worth reading.
 _WORTH_A_NOTE = 0.2
 
@@ -42,7 +44,7 @@ def decide(
     """Best first, each hypothesis that reaches `least` stands unless a better reading of the same words does."""
     kept: list[tuple[Hypothesis, float]] = []
     notes = []
-    weighted = ((one, score + _CHECKED * one.checked) for one, score in zip(hypotheses, scores, strict=True))
+    weighted = ((one, score + _adjustment(one, entities)) for one, score in zip(hypotheses, scores, strict=True))
     for one, score in sorted(weighted, key=lambda pair: -pair[1]):
         confidence = confidence_of(score)
         rival = next((other for other, _ in kept if _excludes(other, one)), None)
@@ -54,6 +56,11 @@ def decide(
             notes.append(_note(one, entities, "low_confidence", f"Confidence {confidence:.2f} is below {least:.2f}."))
     kept.sort(key=lambda pair: (pair[0].sentences[-1], pair[0].cue))
     return [_relation(one, confidence) for one, confidence in kept], notes
+
+
+def _adjustment(one: Hypothesis, entities: Sequence[FoundEntity]) -> float:
+    unnamed = any(entities[end].name.islower() for end in (one.source, one.target))
+    return _CHECKED * one.checked - _UNNAMED * unnamed
 
 
 def _excludes(better: Hypothesis, other: Hypothesis) -> bool:

@@ -12,7 +12,7 @@ from kgcore.extraction.guided.tokens import Token, stems, tokenize
 
 _CODE = re.compile(
     r"""`+(?P<quoted>[^`\s][^`]{0,58})`+
-      | (?<![\w/.@:=-])(?:CVE-\d{4}-\d+ | --[a-z][\w-]+ | [A-Za-z]\w*(?:\.\w+)*(?=\(\))
+      | (?<![\w/.@:=-])(?:CVE-\d{4}-\d+ | --[a-z][\w-]+ | \w+(?:::\w+)+ | [A-Za-z]\w*(?:\.\w+)*(?=\(\))
           | [A-Za-z][A-Za-z\d]*(?:_[A-Za-z\d]+)+ | [A-Za-z][a-z]+(?:[A-Z][a-z\d]+)+)(?![\w/@=]|\.\w)""",
     re.VERBOSE,
 )

@@ -100,7 +100,9 @@ class Words:
             end = self.next(end)
         if end > following and item.family in _OWN_NOUNS and self.word(end - 1) not in _OWN_NOUNS[item.family]:
             return True
-        return end - following > 2 or self.at(end).is_mention
+        # "The Tern layout engine" is Tern, but "Tern plugins" are not.
+        plural = end > following and self.word(end - 1).endswith("s") and self.word(self.previous(position)) != "and"
+        return (plural and item.family not in _OWN_NOUNS) or end - following > 2 or self.at(end).is_mention
 
     def _joins_titles(self, position: int) -> bool:
         """The "and" of "Kelp founder and CEO Mira Oss"."""
@@ -114,7 +116,8 @@ class Words:
         if not item.is_content or before.word in _BEFORE_NOUN or (before.word == "-" and not item.spaced):
             return False
         if english.is_past(item.word) or english.is_present(item.word):
-            return True
+            # "the most widely used protocols"
+            return not (english.is_adverb(before.word) and self.word(position - 2) in english.ARTICLES | {"most"})
         after_name = before.is_mention and not before.is_nationality and before.family != TIME
         takes_object = following.is_mention or following.word in english.DETERMINERS
         if item.word.endswith("ing"):
@@ -132,6 +135,11 @@ class Words:
             # After a name, a bare form may as well be a noun: "HTTP support".
             continues = takes_object or following.word in english.PREPOSITIONS
             commands = (position == 0 or before.word in (",", "that", "please")) and takes_object
-            return before.word in _BEFORE_VERB | {"to", "not"} or (after_name and continues) or commands
+            return (
+                before.word in _BEFORE_VERB | {"to", "not"}
+                or before.word.endswith("n't")
+                or (after_name and continues)
+                or commands
+            )
         third_person = item.word.endswith("s") and not item.word.endswith("ss") and following is not _NOTHING
         return third_person and (after_name or before.word in _BEFORE_VERB) and following.word not in _AFTER_PLURAL
