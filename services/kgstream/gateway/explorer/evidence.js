@@ -38,7 +38,7 @@ export async function evidenceCard(span, { open = false } = {}) {
   const { id, title, strategy } = await sourceOf(span.document);
   const caption = el(
     "figcaption",
-    el("span.name", { title: id }, title || id),
+    el("span.name", { title: title || id }, id),
     span.page && el("span.page", `page ${span.page}`),
     strategy === "guided" && el("span.badge", { title: BUILT_IN }, "built-in model"),
   );
