@@ -13,12 +13,12 @@ from kgcore.runner import extract_version
 from kgcore.settings import Settings
 
 
-async def edges_of(paths):
+async def edges_of(paths, domain):
     edges = []
     with tempfile.TemporaryDirectory() as folder:
         async with Engine(Settings(data_dir=Path(folder))) as engine:
             for path in paths:
-                options = Options(strategy="guided")
+                options = Options(domain=domain, strategy="guided")
                 submission = Submission(id=path.name, data=path.read_bytes(), filename=path.name, options=options)
                 started = time.process_time()
                 version = await extract_version(engine, submission)
@@ -36,10 +36,11 @@ async def edges_of(paths):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("paths", type=Path, nargs="+")
+    parser.add_argument("--domain", help="detected if not given")
     parser.add_argument("--sample", type=int, default=30)
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
-    edges = asyncio.run(edges_of(arguments.paths))
+    edges = asyncio.run(edges_of(arguments.paths, arguments.domain))
     for number, edge in enumerate(random.Random(arguments.seed).sample(edges, min(arguments.sample, len(edges))), 1):
         print(f"{number}. {edge}")
 

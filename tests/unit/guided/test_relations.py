@@ -57,6 +57,8 @@ async def test_what_is_not_asserted_gives_a_note_instead_of_an_edge(read, text, 
         ("A rival of Kelp Ltd acquired Fjord AS.", set()),
         ("Kelp Ltd acquired a rival of Fjord AS.", set()),
         ("Jon Berg's brother founded Kelp Ltd.", set()),
+        ("Ann Lee met Per Dahl, Jon Berg's lawyer's brother.", set()),
+        ("Jon Berg told Ann Lee that Per Dahl was married.", set()),
         ("We toured France, Spain, Italy.", set()),
     ],
 )

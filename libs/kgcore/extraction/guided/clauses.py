@@ -48,7 +48,7 @@ class Clauses(Words):
         lists: dict[int, list[int]] = {}
         for first in self.mentions:
             members, closed = [first], False
-            while first not in lists and not closed and (step := self._next_in_list(members[-1])):
+            while first not in lists and not closed and (step := self._next_in_list(members[-1], len(members) == 1)):
                 members.append(step[0])
                 closed = step[1]
             # "Bergen, Vestland, Norway" is an address, not a list.
@@ -58,7 +58,7 @@ class Clauses(Words):
                 lists.update(dict.fromkeys(members, members))
         return lists
 
-    def _next_in_list(self, member: int) -> tuple[int, bool] | None:
+    def _next_in_list(self, member: int, alone: bool) -> tuple[int, bool] | None:
         """The next member, and whether it is the last."""
         item, position, between = self.items[member], self.next(member), set()
         # "the Tern browser and the Fjord client"
@@ -74,7 +74,7 @@ class Clauses(Words):
         unlike = len(families) > 1 and (TIME in families or (PLACE in families and not last))
         # In "Zed bought Abel and Abel grew", the second name starts a clause.
         verb = next((at for at in self.after(position) if not english.is_adverb(self.word(at))), -1)
-        starts_clause = last and self.first_verb < member and self.is_verb(verb)
+        starts_clause = last and alone and self.first_verb < member and self.is_verb(verb)
         return None if unlike or starts_clause or other.is_nationality > item.is_nationality else (position, last)
 
     def _find_subjects(self) -> None:

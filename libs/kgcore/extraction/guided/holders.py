@@ -17,7 +17,9 @@ def holders_of(clauses: Clauses, word: int, described: bool = False) -> list[int
         owners = [at for at in modifiers if not clauses.at(at).is_nationality and clauses.at(at).family != TIME]
         if owners and not described:
             # "Kelp's founder" and "Kelp founder Mira Oss", but not "a Kelp-based tool".
-            return owners[:1] if clauses.word(owners[0] + 1) != "-" else []
+            # Nor "Mira's lawyer's sister".
+            further = any(clauses.word(at) == "'s" for at in range(owners[0] + 2, word))
+            return [] if further or clauses.word(owners[0] + 1) == "-" else owners[:1]
     stop, skipped = _lead_in(clauses, start)
     if verb and clauses.word(word) in english.VERBS and skipped == {","}:
         # A command: "To speed it up, use Tern".

@@ -124,7 +124,8 @@ class _Sentence:
         fitting = [pair for pair in ends if self._fits(wording, *pair)]
         verb = self._stems[cue]
         # Another verb may be the converse ("employs" for "works for"), which shows in the types.
-        by_voice = verb in wording.middle or (len(fitting) == 2 and (verb,) in wording.cues[verb])
+        plain = (verb,) in wording.cues[verb] or not self._clauses.is_passive(cue)
+        by_voice = verb in wording.middle or (len(fitting) == 2 and plain)
         if self._clauses.is_verb(cue) and by_voice and wording.agent_is_source is not None:
             takes_object = wording.middle[-1] not in english.PREPOSITIONS - {"by"}
             other_acts = link.preposition == "by" or (takes_object and self._clauses.is_passive(cue))

@@ -43,8 +43,9 @@ def links_through(clauses: Clauses, start: int, end: int) -> Iterator[Link]:
         return iter(())
     if clauses.is_verb(start):
         return _verb_links(clauses, start, end)
-    # A gerund has no subject here, and in "dependency management" the cue only qualifies another noun.
-    if clauses.word(start).endswith("ing") or (clauses.is_noun(end) and clauses.is_noun(end + 1)):
+    # A participle that is no verb has no subject, and in "dependency management" the cue only qualifies another noun.
+    participle = clauses.word(start).endswith("ing") or english.is_past(clauses.word(start))
+    if participle or (clauses.is_noun(end) and clauses.is_noun(end + 1)):
         return iter(())
     return _noun_links(clauses, start, end)
 
@@ -55,7 +56,7 @@ def _verb_links(clauses: Clauses, start: int, end: int) -> Iterator[Link]:
     holders = [clauses.next(end)] if inverted else holders_of(clauses, start)
     complements = list(_complements(clauses, holders[0] if inverted else end))
     objects = [at for at, *route in complements if not any(route) and clauses.at(at).family != TIME]
-    if not objects and holders and (objects := _fronted_object(clauses, holders[0])):
+    if not objects and holders and not clauses.is_passive(start) and (objects := _fronted_object(clauses, holders[0])):
         yield from (Link(holder, objects[0]) for holder in holders)
     transitive = bool(objects) or clauses.word(clauses.next(end)) in english.DETERMINERS | {"it", "them"}
     for other, preposition, passed in complements:
