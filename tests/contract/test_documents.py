@@ -72,6 +72,13 @@ def test_the_last_submission_stands(workspace):
     assert add(workspace, "a", AT_FJORD, order=Order(2, 1)).status == "done"
 
 
+def test_a_run_that_its_twin_overtook_is_done(workspace):
+    add(workspace, "a", AT_KELP, order=at(3))
+    assert add(workspace, "a", AT_KELP, order=at(2)).status == "done"
+    described = (person("Mira Oss", description="By another model"), *AT_KELP[1:])
+    assert add(workspace, "a", described, order=at(1)).status == "superseded"
+
+
 @pytest.mark.parametrize(("action", "code"), [("cancel", "cancelled"), ("remove", "removed"), ("purge", "purged")])
 def test_a_late_result_does_not_bring_a_document_back(workspace, action, code):
     getattr(workspace.documents, action)("a", at(2))
@@ -100,7 +107,7 @@ def test_a_failed_version_leaves_the_old_one_and_can_be_retried(workspace):
     document = workspace.documents.get("a")
     assert (document.status, document.error, document.last_run.status) == ("done", None, "failed")
     assert employer(workspace) == ["Kelp"]
-    assert workspace.documents.content("a").text == "Mira Oss works at Kelp."
+    assert workspace.documents.passage("a", 0, 99).text == "Mira Oss works at Kelp."
     assert workspace.documents.submission("a").text == "A new text."
     assert workspace.graph.summary().usage.calls == 1
 

@@ -153,6 +153,28 @@ def test_a_purge_drops_the_edits_that_are_anchored_to_its_document(banks, store)
     assert not [word for word in ("zebedee", "diary") if word in repr(stored_rows(store, banks)).lower()]
 
 
+def test_a_purge_drops_the_edits_of_entities_that_nothing_else_names(banks, store):
+    add(banks, "diary", ("Zeb Quarx", "knows", "Jon Roe"), "Ida Hush", "Una Shared")
+    add(banks, "shelved", "Una Shared")
+    banks.edits.update_entity("Zeb Quarx", name="Zebulon Quarx")
+    banks.edits.create_relation("Mira Oss", "Zebulon Quarx", "met")
+    banks.edits.delete_entity("Ida Hush")
+    kept = [banks.edits.update_entity(name, description="Kept").id for name in ("Jon Roe", "Una Shared")]
+    later(banks, "remove", "shelved")
+    assert not banks.documents.purged("diary")
+    later(banks, "purge", "diary")
+    assert banks.documents.purged("diary")
+    assert [edit.id for edit in banks.edits.page().items] == kept[::-1]
+    assert not [word for word in ("quarx", "hush") if word in repr(stored_rows(store, banks)).lower()]
+    later(banks, "restore", "shelved")
+    assert banks.graph.resolve("Una Shared").description == "Kept"
+
+
+def test_the_halves_of_a_split_count_as_kept_apart(banks):
+    banks.edits.split("First Bank", ["ohio"])
+    assert banks.edits.dismissed() == {frozenset(entity.id for entity in banks.graph.find("First Bank"))}
+
+
 def test_a_refused_edit_says_why_and_changes_nothing(banks, store):
     add(banks, "more", person("Oslo"))
     before, edits = stored_rows(store, banks), banks.edits

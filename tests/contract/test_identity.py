@@ -57,6 +57,38 @@ def test_a_stated_alias_or_an_accent_joins_documents(workspace):
     )
 
 
+@pytest.mark.parametrize("store_settings", ["sqlite"], indirect=True)
+@pytest.mark.parametrize(
+    ("type", "first", "second", "same"),
+    [
+        ("Country", "the U.S.", "US", True),
+        ("Country", "The Gambia", "Gambia", True),
+        ("Company", "Johnson & Johnson, Inc.", "Johnson and Johnson Incorporated", True),
+        ("Company", "Coca-Cola", "Coca Cola", True),
+        ("Person", "J. R. R. Tolkien", "J.R.R. Tolkien", True),
+        ("Company", "Kelp Ltd", "Kelp Inc", False),
+        ("Organization", "The Who", "the WHO", False),
+        ("Film", "The Batman", "Batman", False),
+        ("Domain", "pay.pal.com", "paypal.com", False),
+        ("Software", "Python 3.1", "Python 31", False),
+        ("Software", ".NET", "NET", False),
+    ],
+)
+def test_punctuation_and_articles_count_only_where_they_tell_things_apart(workspace, type, first, second, same):
+    add(workspace, "a", mention(first, type))
+    add(workspace, "b", mention(second, type))
+    entities, _ = whole(workspace)
+    assert len(entities) == (1 if same else 2)
+    assert {name for entity in entities for name in (entity.name, *entity.aliases)} == {first, second}
+
+
+def test_a_stated_alias_outweighs_the_veto_unless_little_else_differs(workspace):
+    add(workspace, "a", org("Meta Inc", stated_aliases=["Facebook Ltd"]))
+    add(workspace, "b", place("West Germany", stated_aliases=["Germany"]))
+    add(workspace, "c", org("Facebook Ltd"), place("Germany"))
+    assert names(workspace) == ["Germany", "Meta Inc", "West Germany"]
+
+
 def test_an_alias_that_is_not_stated_joins_nothing(workspace):
     add(workspace, "a", org("Kelp Ltd", aliases=["Seaweed"]))
     add(workspace, "b", org("Seaweed"))

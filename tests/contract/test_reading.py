@@ -110,7 +110,7 @@ def test_an_overview_that_is_cut_keeps_an_edge_for_each_pair(workspace):
 def test_evidence_slices_a_long_text_and_knows_its_page(workspace):
     starts = [0, 5000, 8192, 8200, 17000]
     add(workspace, "book", *[(f"Reader {n} 𝒳", "likes", "Zoë") for n in range(800)], page_starts=starts)
-    content = workspace.documents.content("book")
+    content = workspace.documents.submission("book")
     zoe = workspace.graph.resolve("Zoe")
     page = workspace.graph.evidence(zoe.id, offset=3, limit=1000)
     assert (page.total, len(page.items), list(content.page_starts)) == (800, 797, starts)
@@ -118,6 +118,10 @@ def test_evidence_slices_a_long_text_and_knows_its_page(workspace):
         assert span.text == content.text[span.start : span.end] and span.text.endswith("Zoë.")
         assert span.page == sum(start <= span.start for start in starts)
     assert page.items[-1].end == len(content.text)
+    for start, end in [(0, 0), (8000, 17000), (8192, 8193), (17000, 10**6), (10**6, 10**7), (9, 3)]:
+        passage = workspace.documents.passage("book", start, end)
+        assert passage.text == content.text[start:end] == content.text[passage.start : passage.end]
+        assert passage.length == len(content.text)
     assert len(list(workspace.graph.all_entities())) == 801
 
 

@@ -108,6 +108,8 @@ def test_the_in_process_runner_gives_an_equal_graph(model, fleet, client, worksp
         ({"id": "a", "text": NOTE, "domain": "/etc/passwd"}, "unknown_domain"),
         ({"id": "a", "text": NOTE, "workspace": "a.>"}, "bad_workspace"),
         ({"id": "a", "object": "absent"}, "no_object"),
+        ({"id": "a", "object": "\ud800"}, "bad_field"),
+        ({"id": "a", "object": "x" * 900_000}, "bad_field"),
         ({"id": "a", "base64": "a"}, "bad_field"),
     ],
 )
@@ -119,6 +121,20 @@ def test_a_bad_message_gets_a_failed_event_and_the_services_go_on(model, client,
     assert failed["subject"].startswith("kg.events.failed.")
     assert (failed["status"], failed["error"]["code"]) == ("failed", code)
     assert client.outcome(client.publish("b", NOTE, workspace=workspace_name))["status"] == "done"
+
+
+def test_what_is_neither_a_job_nor_a_request_is_cleared_away(fleet, client):
+    for service in SERVICES[1:]:
+        client.request(f"kg.work.{service}", b"{}")
+    failed = client.outcome(client.request("kg.control", {"action": "x" * 1_048_000, "id": "a"})["seq"])
+
+    assert failed["error"]["code"] == "bad_request" and len(failed["error"]["message"]) < 5000
+    wait_until(lambda: not client.stored("KG_WORK") and not client.stored("KG_INGEST"))
+
+
+def test_a_header_named_status_does_not_hide_a_document(model, client, workspace_name):
+    body = {"id": "a", "text": NOTE, "workspace": workspace_name}
+    assert client.outcome(client.request("kg.ingest", body, {"Status": "draft"})["seq"])["status"] == "done"
 
 
 def test_a_file_is_named_in_headers(model, fleet, client, workspace_name):
@@ -181,7 +197,7 @@ def test_duplicate_documents_and_messages_cost_no_further_call(model, fleet, cli
     wait_until(lambda: not client.stored("KG_WORK"))
     client.run(tap.unsubscribe())
 
-    assert [outcome["status"] for outcome in outcomes] in (["done", "done"], ["superseded", "done"])
+    assert [outcome["status"] for outcome in outcomes] == ["done", "done"]
     assert len(model.calls) == calm_calls
     assert names(fleet, workspace_name) == names(fleet, f"{workspace_name}-calm")
     wait_until(lambda: not client.stored("KV_kg_scratch"))
@@ -225,14 +241,17 @@ def test_stopping_a_document_closes_its_calls_and_it_stays_out(model, fleet, cli
 
 def test_a_purge_leaves_nothing_in_the_broker(model, fleet, client, workspace_name):
     answers = client.stored("KV_kg_answers")
-    client.outcome(client.publish("a", NOTE, workspace=workspace_name))
-    assert client.stored("KV_kg_answers") == answers + 2
+    for id, text in (("before", NOTE), ("a", "Ylva Hemmelig lives in Bergen."), ("after", NOTE)):
+        client.outcome(client.publish(id, text, workspace=workspace_name))
+    assert client.stored("KV_kg_answers") == answers + 6
 
     fleet.command("purge", "a", "-w", workspace_name)
 
-    assert client.stored("KV_kg_answers") == answers
+    assert client.stored("KV_kg_answers") == answers + 4
     wait_until(lambda: not client.stored("KV_kg_scratch"))
-    assert fleet.export(workspace_name)["documents"] == []
+    assert [document["id"] for document in fleet.export(workspace_name)["documents"]] == ["after", "before"]
+    files = list((fleet.folder / "nats").glob("**/KV_kg_answers/msgs/*.blk"))
+    assert files and not any(b"Hemmelig" in path.read_bytes() for path in files)
 
 
 def test_removing_an_unknown_id_names_near_matches(model, fleet, client, workspace_name):

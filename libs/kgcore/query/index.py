@@ -84,13 +84,23 @@ class VectorIndex:
                 collection.drop()
             return self.sync(workspace)
 
-    def purge(self, workspace: Workspace) -> SyncResult:
-        """`sync`, and then erases from the embedded index's files what deleted vectors left there."""
-        if _never_filled(workspace):
-            return SyncResult()
-        result = self.sync(workspace)
-        self._collection(workspace).scrub()
-        return result
+    def purge(self, workspace: Workspace) -> None:
+        """Erases every outdated vector, also from the embedded index's files. That needs no embedder."""
+        queue = workspace.vector_queue
+        if queue.embedder() is None:
+            return
+        with self._turn(workspace):
+            collection = self._collection(workspace)
+            texts = {change.entity_id: change.text for change in queue.pending(queue.size())}
+            remaining = iter(texts)
+            while ids := list(islice(remaining, BATCH)):
+                if stale := [id for id, digest in collection.digests(ids).items() if digest != self._digest(texts[id])]:
+                    collection.delete(stale)
+            collection.scrub()
+            try:
+                self.sync(workspace)
+            except Unavailable as error:
+                log.warning("The purged vectors are erased, but others stay queued. %s", error)
 
     def nearest(self, workspace: Workspace, text: str, limit: int) -> list[tuple[Entity, float]]:
         """The entities closest in meaning, as they are now, each with its cosine. Applies the queue first."""

@@ -51,10 +51,19 @@ class Derivation:
         for number in self._session.get(ANCHORED + scope, list[int]) or ():
             if edit := self._edits([number]).get(number):
                 self.drop_edit(edit)
-                if rest := edit.without(scope):
+                if rest := edit.without(set(), scope):
                     self.add_edit(rest)
                 elif edit.kind == "split":
                     self.drop_edits_in(split_scope(number))
+
+    def drop_edits_of(self, names: set[Name]) -> None:
+        (keys,) = self._session.scan([under(EDIT)], values=False) if names else ([],)
+        for edit in self._session.load({key: key for key, _ in keys}, StoredEdit).values():
+            # A split belongs to the documents that it moves.
+            if not edit.moved and not names.isdisjoint(edit.anchors):
+                self.drop_edit(edit)
+                if rest := edit.without(names):
+                    self.add_edit(rest)
 
     def run(self) -> None:
         if not self._changed:

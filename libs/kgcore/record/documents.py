@@ -2,6 +2,7 @@
 
 from difflib import get_close_matches
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from kgcore.errors import NotFound, Problem, Rejected
@@ -9,18 +10,28 @@ from kgcore.folding import fold_text
 from kgcore.model.graph import Document, Page, Report
 from kgcore.model.record import Failure, Outcome, Version
 from kgcore.model.run import Order, Run, Submission
-from kgcore.model.text import Content
+from kgcore.model.text import Span
 from kgcore.record import outcomes
 from kgcore.record.changing import changing
 from kgcore.record.dossier import Body, Dossier, Ended, body_key, keys_of, marks_key, outcomes_of
 from kgcore.record.history import Action, Entry, History, Marks, standing
 from kgcore.record.layout import DOCUMENT
+from kgcore.record.orphans import orphaned_names
 from kgcore.record.session import Rows, Session, check_page, decode, storable, under
-from kgcore.record.texts import read_text, text_key
+from kgcore.record.texts import read_span, read_text, text_key
 from kgcore.resolution.identity import digest, document_scope
 from kgcore.stores.graph import Column, Range
 
 STATUSES = ("done", "partial", "failed", "superseded", "cancelled", "removed")
+
+
+class Passage(Struct, frozen=True):
+    """The stored text from `start` to `end`, of `length` code points in all."""
+
+    text: str
+    start: int
+    end: int
+    length: int
 
 
 class Documents:
@@ -75,6 +86,11 @@ class Documents:
         marks = self._rows.peek(marks_key(run.document), Marks)
         return marks.stopped(run.order) if marks else None
 
+    def purged(self, id: str) -> bool:
+        """Whether it ever was. Such an id may be purged again, to finish erasing what lies outside the record."""
+        marks = self._rows.peek(marks_key(id), Marks)
+        return marks is not None and marks.purge is not None
+
     def get(self, id: str) -> Document:
         with self._rows.reading() as session:
             return history_of(session, id).document
@@ -96,10 +112,12 @@ class Documents:
     def submission(self, id: str) -> Submission:
         """The one submitted last that had text."""
         with self._rows.reading() as session:
-            return _submission(session, _last_with_text(history_of(session, id)))
+            body, text = read_run(session, _last_with_text(history_of(session, id)))
+        assert body.submission is not None, "a run with text has its submission"
+        return replace(body.submission, text=text)
 
-    def content(self, id: str) -> Content:
-        """The text that the graph's spans slice; for a document that is not in the graph, the text that it has."""
+    def passage(self, id: str, start: int, end: int) -> Passage:
+        """Of the text that the graph's spans slice; for a document that is not in the graph, of the text it has."""
         with self._rows.reading() as session:
             history = history_of(session, id)
             entry = (
@@ -107,8 +125,9 @@ class Documents:
                 or standing(list(history.entries), history.breaks)
                 or _last_with_text(history)
             )
-            submission = _submission(session, entry)
-        return Content(submission.text or "", submission.title, submission.page_starts)
+            start = min(max(start, 0), entry.length)
+            end = min(max(end, start), entry.length)
+            return Passage(read_span(session, entry.text, Span(start, end)), start, end, entry.length)
 
     def report(self, id: str) -> Report:
         with self._rows.reading() as session:
@@ -153,12 +172,13 @@ class Documents:
             dossier = Dossier(session, state, id)
             if not dossier.marks.mark(action, order):
                 return
-            dossier.save(derivation)
             if action == "purge":
+                derivation.drop_edits_of(orphaned_names(session, id, dossier))
                 derivation.drop_edits_in(document_scope(id))
                 for key, value in session.scan([under(outcomes_of(id))])[0]:
                     if decode(value, Ended).order < order:
                         session.delete(key)
+            dossier.save(derivation)
 
 
 def _judged(entry: Entry, body: Body, dossier: Dossier) -> Entry:
@@ -171,6 +191,8 @@ def _judged(entry: Entry, body: Body, dossier: Dossier) -> Entry:
         return replace(entry, kind=kind, outcome=outcomes.cancelled(entry.outcome, reason))
     winner = dossier.standing_with(entry)
     if winner is None or winner is entry:
+        return entry
+    if entry.kind == "complete" and winner.order >= entry.order and dossier.repeats(entry, body, winner):
         return entry
     return replace(entry, outcome=outcomes.outdone(entry, winner, body.unread))
 
@@ -193,12 +215,6 @@ def read_run(session: Session, entry: Entry) -> tuple[Body, str]:
     body = session.get(body_key(entry.outcome.document, entry.outcome.run), Body)
     assert body is not None, "every entry has its body"
     return body, read_text(session, entry.text, entry.length) if entry.text else ""
-
-
-def _submission(session: Session, entry: Entry) -> Submission:
-    body, text = read_run(session, entry)
-    assert body.submission is not None, "a run with text has its submission"
-    return replace(body.submission, text=text)
 
 
 def _last_with_text(history: History) -> Entry:

@@ -72,6 +72,14 @@ class Dossier:
         history = make_history(self._id, [*self.entries, entry], self.breaks, self.marks)
         return history.current(self.marks) if history else None
 
+    def repeats(self, entry: Entry, body: Body, other: Entry) -> bool:
+        """Whether a new version puts nothing into the graph but what the stored `other` does."""
+
+        def essence(run: Entry, facts: Extracted) -> tuple[object, ...]:
+            return run.kind, run.text, run.outcome.title, run.metadata, facts.mentions, facts.claims
+
+        return entry.text == other.text and essence(entry, body) == essence(other, self._body(other))
+
     def save(self, derivation: Derivation) -> None:
         session, id = self._session, self._id
         history = make_history(id, self.entries, self.breaks, self.marks)

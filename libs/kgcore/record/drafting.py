@@ -80,7 +80,7 @@ class Drafter:
         )
         # Later documents that use the new name mean this entity, unless another one already has it.
         known_as = make_name(name or shown.entity.name, family or shown.entity.family)
-        renamed = retyped or fold(name or shown.entity.name) != fold(shown.entity.name)
+        renamed = retyped or known_as != make_name(shown.entity.name, shown.entity.family)
         others = (known_as,) if renamed and self._is_free(known_as) else ()
         summary = f"Changed the {changed} of {shown.entity.name}"
         if name not in (None, shown.entity.name):
@@ -123,7 +123,7 @@ class Drafter:
         name = None if name is None else _line(name, "name", _LONGEST_NAME)
         family = family_in(shown.root)
         target = make_name(name or old_name, family)
-        if name is None or fold(name) == fold(old_name) or target in members or not self._is_open(target):
+        if target == make_name(old_name, family) or target in members or not self._is_open(target):
             target = make_name("", family, split_scope(self._number))
         summary = f"Split {old_name}" + (f", giving {name}" if name else "")
         patch = Patch(edit=self._number, subject=target, name=name)

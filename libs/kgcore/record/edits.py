@@ -69,9 +69,19 @@ class Edits:
         return self._make(lambda draft: draft.dismiss(a, b))
 
     def dismissed(self) -> set[frozenset[str]]:
+        """The pairs of ids that the user keeps apart, by a dismissal or a split."""
         with self._rows.reading() as session:
-            edits = _describe(session, session.values(under(f"{EDIT}dismiss/"), StoredEdit, "a"))
-        return {frozenset(edit.entities) for edit in edits if len(edit.entities) == 2}
+            pairs = [
+                (edit.names[0], other)
+                for kind in ("dismiss", "split")
+                for edit in session.values(under(f"{EDIT}{kind}/"), StoredEdit, "a")
+                for other in (*edit.others, *(name for _, name in edit.moved))
+            ]
+            names = Names(session)
+            names.load(name for pair in pairs for name in pair)
+        roots = [{root for name in pair if (root := names.states[name].root)} for pair in pairs]
+        workspace = self._rows.workspace
+        return {frozenset(layout.entity_id(workspace, root) for root in pair) for pair in roots if len(pair) == 2}
 
     def page(self, *, offset: int = 0, limit: int = 50) -> Page[Edit]:
         """The latest first."""

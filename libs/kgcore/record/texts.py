@@ -43,6 +43,10 @@ def read_text(session: Session, key: str, length: int) -> str:
     return "".join(block.text for block in blocks.values())
 
 
+def read_span(session: Session, key: str, span: Span) -> str:
+    return quote(session, [citation := ("", key, span)])[citation].text
+
+
 def block_keys(key: str, length: int) -> list[str]:
     return [_key(key, number) for number in range(length // _BLOCK + 1)]
 

@@ -1,9 +1,9 @@
 """Which names are one entity, across documents.
 
-1. A name is a folded spelling, a family and a scope. Mentions of one name are one entity. The scope is the whole
+1. A name is a common spelling, a family and a scope. Mentions of one name are one entity. The scope is the whole
    workspace, or one document (for a bare surname), or one split.
 2. A stated alias joins the name that states it, unless another name states it too, or the shorter of the two stands
-   for several longer names, or their words conflict.
+   for several longer names, or the two are near namesakes.
 3. The user's merges then join whole groups, in the order in which they were made.
 4. A group is known by its root, and is an entity while a document or the user vouches for one of its names.
 """
@@ -16,9 +16,10 @@ import msgspec
 
 from kgcore.folding import fold
 from kgcore.model.record import Mention
+from kgcore.resolution.identity_spelling import common_spelling, near_namesakes
 from kgcore.resolution.names import conflicting
 
-# Scope, family and folded spelling, joined by tabs, which folding leaves in neither of the last two.
+# Scope, family and common spelling, joined by tabs, which folding leaves in neither of the last two.
 Name = str
 
 
@@ -27,7 +28,7 @@ def digest(*parts: str, size: int = 12) -> str:
 
 
 def make_name(spelling: str, family: str, scope: str = "") -> Name:
-    return f"{scope}\t{fold(family)}\t{fold(spelling)}"
+    return f"{scope}\t{fold(family)}\t{common_spelling(spelling, family)}"
 
 
 def scope_of(name: Name) -> str:
@@ -54,8 +55,8 @@ def name_of(mention: Mention, document: str) -> Name:
     local = {fold(name) for name in mention.local_names}
     if fold(mention.name) not in local:
         return make_name(mention.name, mention.family)
-    if shared := [fold(alias) for alias in mention.stated_aliases if fold(alias) not in local]:
-        return make_name(max(shared, key=_length), mention.family)
+    if shared := [alias for alias in mention.stated_aliases if fold(alias) not in local]:
+        return max((make_name(alias, mention.family) for alias in shared), key=_length)
     return make_name(mention.name, mention.family, document_scope(document))
 
 
@@ -63,11 +64,11 @@ def stated_names(mention: Mention, name: Name) -> list[Name]:
     """The aliases by which other documents may join a mention that goes by `name`."""
     if not mention.stated_aliases or scope_of(name):
         return []
-    useless = {"", spelling_in(name), *map(fold, mention.local_names)}
+    useless = {name, *(make_name(local, mention.family) for local in ("", *mention.local_names))}
     return [
-        make_name(alias, mention.family)
+        stated
         for alias in mention.stated_aliases
-        if fold(alias) not in useless and not conflicting(mention.name, alias)
+        if (stated := make_name(alias, mention.family)) not in useless and not near_namesakes(mention.name, alias)
     ]
 
 

@@ -1,6 +1,6 @@
 """The user's edits as they are stored: anchored to names, so that they outlive re-extraction."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from typing import Literal
 
 import msgspec
@@ -76,10 +76,10 @@ class StoredEdit(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
             return [states[name].deleted for name in self.names]
         return [states[name].rules for name in self.names] if self.is_rule else []
 
-    def without(self, scope: str) -> "StoredEdit | None":
-        """What is left when a document or a split is gone for good."""
-        names = tuple(name for name in self.names if scope_of(name) != scope)
-        others = tuple(name for name in self.others if scope_of(name) != scope)
+    def without(self, gone: Set[Name], scope: str | None = None) -> "StoredEdit | None":
+        """What is left when some names, and perhaps a document or a split, are gone for good."""
+        names = tuple(name for name in self.names if name not in gone and scope_of(name) != scope)
+        others = tuple(name for name in self.others if name not in gone and scope_of(name) != scope)
         moved = tuple(mention for mention in self.moved if document_scope(mention[0]) != scope)
         if not names or (self.others and not others) or (self.moved and not moved):
             return None

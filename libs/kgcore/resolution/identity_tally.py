@@ -6,10 +6,10 @@ from typing import TypeVar
 
 import msgspec
 
-from kgcore.folding import fold
 from kgcore.model.graph import Entity, Evidence, Relation
 from kgcore.model.text import Span
 from kgcore.resolution.identity import Name, family_in, spelling_in
+from kgcore.resolution.identity_spelling import common_spelling
 
 K = TypeVar("K")
 
@@ -130,9 +130,9 @@ class Tally(msgspec.Struct, omit_defaults=True, gc=False):
 
     def entity(self, id: str, root: Name, evidence: tuple[Evidence, ...]) -> Entity:
         """With all its aliases and properties, the most used first."""
-        names, own = _by_use(self.names), spelling_in(root)
-        name = next((name for name in names if fold(name) == own), names[0] if names else own)
-        type, family = next(iter(_by_use(self.types)), ""), family_in(root)
+        names, own, family = _by_use(self.names), spelling_in(root), family_in(root)
+        name = next((name for name in names if common_spelling(name, family) == own), names[0] if names else own)
+        type = next(iter(_by_use(self.types)), "")
         patches = [patch for _, patch in sorted(self.patches.items())]
         given = {patch.subject: patch.name for patch in patches if patch.name}
         aliases = dict.fromkeys([*given.values(), *names, *_by_use(self.aliases)])

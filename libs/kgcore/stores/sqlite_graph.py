@@ -3,7 +3,7 @@
 import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock
@@ -86,7 +86,7 @@ class SqliteGraph:
 
     @contextmanager
     def reading(self, workspace: str) -> Iterator[_Transaction]:
-        with self._connection() as connection:
+        with self._to_read() as connection:
             connection.execute("BEGIN")
             yield _Transaction(connection, workspace)
 
@@ -109,16 +109,29 @@ class SqliteGraph:
                 raise self._unavailable("a long read keeps deleted text in its log; purge again when it has ended")
 
     def workspaces(self) -> list[str]:
-        with self._connection() as connection:
+        with self._to_read() as connection:
             return [name for (name,) in connection.execute("SELECT name FROM workspaces ORDER BY name")]
 
     def ping(self) -> None:
-        self.workspaces()
+        with self._connection():
+            pass
 
     def close(self) -> None:
         with suppress(IndexError):
             while True:
                 self._idle.pop().close()
+
+    def _to_read(self) -> AbstractContextManager[sqlite3.Connection]:
+        """Where nothing was ever stored, reading creates nothing."""
+        try:
+            self._path.stat()
+        except FileNotFoundError:
+            empty = sqlite3.connect(":memory:", isolation_level=None)
+            empty.executescript(_SCHEMA)
+            return closing(empty)
+        except OSError as error:
+            raise self._unavailable(error) from error
+        return self._connection()
 
     @contextmanager
     def _connection(self) -> Iterator[sqlite3.Connection]:

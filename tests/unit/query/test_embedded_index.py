@@ -3,15 +3,16 @@ import sqlite3
 import struct
 import subprocess
 import sys
+import threading
 from contextlib import contextmanager
 
 import pytest
 
 from kgcore.errors import Unavailable
 from kgcore.query.index import SyncResult
-from kgcore.stores.vectors import lease
+from kgcore.stores.vectors import hosts, lease
 from tests.support.indexed import open_index
-from tests.support.servers import ROOT
+from tests.support.servers import ROOT, wait_until
 from tests.support.versions import add, org, person
 
 # Opens the index, then either idles with it or stays in one use of it.
@@ -95,6 +96,16 @@ def test_a_damaged_file_is_rebuilt(index, workspace, settings, pattern):
     [file] = (settings.data_dir / "vectors").rglob(pattern)
     file.write_bytes(b"not what it was" * 100)
     assert index.sync(workspace) == SyncResult(2)
+
+
+def test_only_the_collections_used_last_stay_open(settings):
+    others = set(threading.enumerate())
+    host = hosts.Embedded(settings)
+    for number in range(3 * hosts.MOST_OPEN):
+        with host.client(f"kgstream_{number}"):
+            pass
+    wait_until(lambda: len(set(threading.enumerate()) - others) == hosts.MOST_OPEN)
+    host.close()
 
 
 def test_a_purge_leaves_no_vector_on_disk_whatever_the_build_of_sqlite(index, workspace, settings, monkeypatch):

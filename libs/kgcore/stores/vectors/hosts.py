@@ -20,6 +20,9 @@ from kgcore.stores.vectors.lease import Lease
 
 log = logging.getLogger(__name__)
 
+# Each open collection has all its points in memory, and a thread that watches for other processes.
+MOST_OPEN = 8
+
 # The manual states the embedded mode's limits, and a failed upload is raised as well as warned of.
 warnings.filterwarnings("ignore", "Local mode is not recommended|Batch upload failed")
 
@@ -96,10 +99,14 @@ class Embedded:
 
     def _lease(self, collection: str) -> Lease[QdrantClient]:
         with self._lock:
-            if collection not in self._leases:
-                # The locks lie apart, so that they outlive a user's deleting the index.
-                self._leases[collection] = Lease(self._root / "locks" / collection, lambda: self._open(collection))
-            return self._leases[collection]
+            # The locks lie apart, so that they outlive a user's deleting the index.
+            locks = self._root / "locks" / collection
+            lease = self._leases.pop(collection, None) or Lease(locks, lambda: self._open(collection))
+            self._leases[collection] = lease
+            least_recent = list(self._leases.values())[:-MOST_OPEN]
+        for other in least_recent:
+            other.release_if_unused()
+        return lease
 
     def _open(self, collection: str) -> QdrantClient:
         folder = self._folder(collection)

@@ -71,6 +71,13 @@ class Lease(Generic[T]):
                 finally:
                     self._held.release()
 
+    def release_if_unused(self) -> None:
+        if self._mutex.acquire(blocking=False):
+            try:
+                self.release()
+            finally:
+                self._mutex.release()
+
     def _wait_for_turn(self) -> None:
         self._name.parent.mkdir(parents=True, exist_ok=True)
         with self._wanted.acquire(timeout=PATIENCE_SECONDS, poll_interval=POLL_SECONDS):

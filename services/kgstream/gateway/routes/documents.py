@@ -9,6 +9,7 @@ from kgcore.folding import fold_text
 from kgcore.model.findings import Note
 from kgcore.model.graph import Document, Page
 from kgcore.model.record import Assessment, Outcome, Unread
+from kgcore.record.documents import Passage
 from kgstream.gateway.parameters import MAX_OFFSET, Context, DocumentId, Paging, Text
 from kgstream.gateway.routing import Routes
 
@@ -17,15 +18,6 @@ route = Routes("documents")
 MAX_PASSAGE = 100_000
 
 Offset = Annotated[int, Query(ge=0, le=MAX_OFFSET)]
-
-
-class Passage(msgspec.Struct, frozen=True):
-    """The stored text from `start` to `end`, of `length` code points in all."""
-
-    text: str
-    start: int
-    end: int
-    length: int
 
 
 class Account(msgspec.Struct, frozen=True):
@@ -57,10 +49,7 @@ def get_document(context: Context, id: DocumentId) -> Document:
 @route("GET", "/documents/text")
 def get_text(context: Context, id: DocumentId, start: Offset = 0, end: Offset = MAX_OFFSET) -> Passage:
     """Up to 100,000 code points of the stored text, which is what evidence spans slice."""
-    text = context.workspace.documents.content(id).text
-    start = min(start, len(text))
-    passage = text[start : min(end, start + MAX_PASSAGE)]
-    return Passage(passage, start, start + len(passage), len(text))
+    return context.workspace.documents.passage(id, start, min(end, start + MAX_PASSAGE))
 
 
 @route("GET", "/documents/report")
