@@ -15,9 +15,9 @@ def excerpt(text: str, length: int = _LONGEST_LINE) -> str:
     return text if len(text) <= length else f"{text[: length - 1]}…"
 
 
-def sample(answer: str) -> str:
-    """A sentence for an error message."""
-    return f"It began: {excerpt(' '.join(answer.split()), 200)}" if answer.strip() else "It was empty."
+def whereabouts(answer: str) -> str:
+    """For an error message, which must not quote the answer: events outlive a purge of the document."""
+    return "The document's report has a sample." if answer.strip() else "It was empty."
 
 
 class Notebook:

@@ -42,6 +42,7 @@ class _EntityFilter:
         self._apply(self._tidied)
         self._ground()
         self._apply(self._with_real_aliases)
+        self._apply(self._with_real_properties)
         self._apply(self._allowed)
         self._apply(self._plausible)
         self._cite()
@@ -68,15 +69,26 @@ class _EntityFilter:
         return result
 
     def _ground(self) -> None:
-        named = [entity for entity in self.kept.values() if grounding.occurs(entity.name, self.passage)]
-        names = {entity.name for entity in named}
+        named = list(filter(self._named, self.kept.values()))
         self._apply(
             lambda entity: (
                 entity
-                if entity.name in names
+                if self._named(entity)
                 else grounding.ground(entity, named, self.manifest, self.passage, self.ledger)
             )
         )
+
+    def _named(self, entity: FoundEntity) -> bool:
+        return grounding.named_in(entity.name, family_of(self.domain, entity.type), self.passage)
+
+    def _with_real_properties(self, entity: FoundEntity) -> FoundEntity:
+        properties = {}
+        for key, value in entity.properties.items():
+            if self.rules.require_occurrence and grounding.unfounded(value, self.passage):
+                self.ledger.dropped("property", "value_not_in_text", f"{key}: {value}", entity.line)
+            else:
+                properties[key] = value
+        return replace(entity, properties=properties)
 
     def _with_real_aliases(self, entity: FoundEntity) -> FoundEntity:
         aliases = []

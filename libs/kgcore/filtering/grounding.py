@@ -1,8 +1,8 @@
 """Whether the text names an entity, and in which sentences.
 
 A name is grounded when all its words occur. Sharing a word with the text, or having an alias that occurs, proves
-nothing: "Bergen Quantum Institute" does both in any text about Bergen. Where the text uses a shorter or other form of
-the same name, the entity takes that form, so every stored name is the text's own.
+nothing: "Bergen Quantum Institute" does both in any text about Bergen. Where the text uses another form or an alias
+as a name, and no other entity has it, the entity takes that form, so every stored name is the text's own.
 """
 
 import re
@@ -11,12 +11,14 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from kgcore.domains.families import family_of
-from kgcore.domains.model import ORGANIZATION, PERSON, Rules
+from kgcore.domains.model import ORGANIZATION, PERSON, PLACE, Rules
 from kgcore.filtering.passage import Passage
+from kgcore.folding import fold
 from kgcore.model.findings import FoundEntity
 from kgcore.model.run import Manifest
 from kgcore.resolution.ledger import Ledger
 from kgcore.resolution.names import acronym, acronyms_of, agreeing, conflicting, descriptive, without_legal_form
+from kgcore.resolution.nicknames import FORMAL_NAMES
 from kgcore.resolution.vocabulary import (
     ARTICLES,
     EPITHETS,
@@ -32,12 +34,26 @@ from kgcore.resolution.words import holds, unspaced, words, written_words
 
 _COMMON_WORDS = FUNCTION_WORDS.union(HEAD_NOUNS, TITLES, EPITHETS, PARTICLES, LEGAL_FORMS, QUALIFIERS)
 _GLOSS = re.compile(r"\s*[(（]([^()（）]*)[)）]$")
+_YEAR = re.compile(r"(?<![\d.,])(?:1[5-9]|20)\d\d(?![\w.,]?\d)")
 _BEFORE_PLACES = ("in", "on", "near")
 _SHORTEST_DISTINCTIVE_WORD = 3
 
 
 def occurs(name: str, passage: Passage) -> set[int]:
     return passage.naming(name) or passage.sentences(passage.find_rearranged(name))
+
+
+def named_in(name: str, family: str, passage: Passage) -> bool:
+    """As `occurs`, but a person or place has no plural: Williams is not William, nor Wales Wale."""
+    return bool(occurs(name, passage)) and not (family in (PERSON, PLACE) and passage.has_only_plural_name(name))
+
+
+def unfounded(value: str, passage: Passage) -> bool:
+    """Whether a property's value is a full name or holds a year that the text lacks. Others may be paraphrases."""
+    parts = distinctive_words(value)
+    if len(words(value)) > 1 and parts and value.istitle() and not any(map(passage.find, parts)):
+        return True
+    return any(all(year not in line for line in passage.lines) for year in _YEAR.findall(value))
 
 
 def with_bracketed_acronym(entity: FoundEntity, passage: Passage) -> FoundEntity:
@@ -140,29 +156,41 @@ def _other_forms(entity: FoundEntity, manifest: Manifest, passage: Passage) -> I
     name, family = _GLOSS.sub("", entity.name), family_of(manifest.domain, entity.type)
     first = 1 if ARTICLES.intersection(words(name)[:1]) else 0
     whole = [name, _part(name, first, len(words(name)))]
-    yield from (form for form in whole if passage.find(form) and not descriptive(form))
+    yield from (form for form in whole if named_in(form, family, passage) and not descriptive(form))
 
     aliases = sorted(entity.aliases, key=len, reverse=True)
-    parts = [alias for alias in aliases if set(words(alias)) < set(words(name)) and not conflicting(name, alias)]
     equivalent = [_part(name, first, len(without_legal_form(name)))]
     equivalent += (alias for alias in aliases if agreeing(name, alias) or _translated(name, alias))
+    equivalent += sorted(filter(None, (_written_acronym(letters, passage) for letters in acronyms_of(name))))
+    guessed = [alias for alias in aliases if alias[0].isupper() and not conflicting(name, alias)]
     if family == PERSON:
-        equivalent += parts
-        guessed = _parts_of_personal_name(name) if manifest.rules.evidence != "strict" else []
-    else:
-        # As "Hudson" is to "Hudson River".
-        guessed = [alias for alias in parts if set(words(name)) - set(words(alias)) <= _COMMON_WORDS]
+        equivalent += (alias for alias in aliases if _shortened(name, alias))
+        if manifest.rules.evidence != "strict":
+            guessed += _parts_of_personal_name(name)
     for form in (*equivalent, *guessed):
         runs = [run for run in passage.find(form) if _used_as_name(run, form, family, passage)]
-        # A capital at the start of a sentence shows nothing: "Rain fell" is not about Rain Industries.
-        if not descriptive(form) and any(form in equivalent or "\n" not in passage.gaps[run.start] for run in runs):
+        # A capital at the start of a sentence shows little: "Rain fell" is not about Rain Industries.
+        sure = form in equivalent or (family == PERSON and form in guessed and words(name)[-1:] == words(form))
+        shown = any(sure or len(run) > 1 or "\n" not in passage.gaps[run.start] for run in runs)
+        if shown and not descriptive(form):
             yield form
+
+
+def _shortened(name: str, alias: str) -> bool:
+    nickname = not set(FORMAL_NAMES.get(fold(alias), ())).isdisjoint(words(name))
+    return nickname or (set(words(alias)) < set(words(name)) and not conflicting(name, alias))
+
+
+def _written_acronym(letters: str, passage: Passage) -> str | None:
+    written = (passage.written[run.start] for run in passage.find(letters.upper()))
+    return next((word for word in written if word.isupper()), None)
 
 
 def _used_as_name(run: range, form: str, family: str, passage: Passage) -> bool:
     uncapitalised = form[0].isupper() and passage.written[run.start].islower()
     a_place = run.start > 0 and passage.words[run.start - 1] in _BEFORE_PLACES
-    return passage.stands_alone(run) and not uncapitalised and not (a_place and family in (PERSON, ORGANIZATION))
+    misplaced = a_place and family in (PERSON, ORGANIZATION) and not acronym(form)
+    return passage.stands_alone(run) and not uncapitalised and not misplaced and named_in(form, family, passage)
 
 
 def _translated(name: str, alias: str) -> bool:
@@ -171,7 +199,10 @@ def _translated(name: str, alias: str) -> bool:
 
 
 def _parts_of_personal_name(name: str) -> list[str]:
-    count = 0 if unspaced(name) else min(len(words(name)), 8)
+    if unspaced(name):
+        # Only a transcribed foreign name is divided, by middle dots.
+        return [part for part in re.split("[·・]", name)[1:][-1:] if part]
+    count = min(len(words(name)), 8)
     parts = (
         _part(name, start, start + size) for size in range(count - 1, 0, -1) for start in range(count - size, -1, -1)
     )

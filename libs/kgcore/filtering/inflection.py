@@ -1,5 +1,6 @@
 """The forms that a word of a name may take in a sentence."""
 
+import re
 from collections.abc import Set
 from functools import lru_cache
 
@@ -18,7 +19,12 @@ _CASE_ENDINGS = word_set(
 _NOMINATIVE_ENDINGS = word_set("a e i o y s es en er а я е и ы о ь й ий ый ой ая яя ое ее ые ие α η ο σ οσ ασ ησ") | {
     ""
 }
+# Hebrew and Arabic write "and", "in", "to" and "from" as part of the next word.
+_ATTACHED_WORDS = word_set("ו ה ב ל מ ש כ וב ול ומ שב و ف ب ل ك وب ول")
 _SHORTEST_STEM = 3
+# For Уфа and Оля, whose stems are too short to take just any ending.
+_SHORT_FEMININE_ENDINGS = word_set("ы и е у ю ой ей")
+_FLEETING_VOWEL = re.compile("(?<=[^аеиоуыэюя])[ео](?=[вклц]$)")
 
 
 def inflects_names(vocabulary: Set[str]) -> bool:
@@ -26,14 +32,26 @@ def inflects_names(vocabulary: Set[str]) -> bool:
     return len(_INFLECTING_WORDS & vocabulary) > len(_ENGLISH_WORDS & vocabulary)
 
 
-def greek_or_cyrillic(word: str) -> bool:
-    return "\u0370" <= word[0] <= "\u052f"
+def english(vocabulary: Set[str]) -> bool:
+    return len(_ENGLISH_WORDS & vocabulary) > len(_INFLECTING_WORDS & vocabulary)
+
+
+def forms_of(word: str, *, inflecting: bool) -> Set[str]:
+    """`inflecting` speaks of the text's language, which matters only for a word in Latin letters."""
+    if "\u05d0" <= word[0] <= "\u06ff":
+        return {word, *(prefix + word for prefix in _ATTACHED_WORDS), word.replace("ال", "لل", 1)}
+    return _declined(word) if inflecting or "\u0370" <= word[0] <= "\u052f" else {word}
 
 
 @lru_cache(maxsize=2048)
-def declined(word: str) -> frozenset[str]:
+def _declined(word: str) -> frozenset[str]:
     stems = {word.removesuffix(ending) for ending in _NOMINATIVE_ENDINGS}
-    return frozenset({word, *(stem + end for stem in stems if len(stem) >= _SHORTEST_STEM for end in _CASE_ENDINGS)})
+    # Павел becomes Павла, and Лев Льва.
+    stems |= {_FLEETING_VOWEL.sub(soft, word) for soft in ("", "ь")}
+    forms = {stem + ending for stem in stems if len(stem) >= _SHORTEST_STEM for ending in _CASE_ENDINGS}
+    if len(word) == _SHORTEST_STEM and word[-1] in "ая":
+        forms |= {word[:-1] + ending for ending in _SHORT_FEMININE_ENDINGS}
+    return frozenset({word, *forms})
 
 
 def singular_or_plural(word: str) -> frozenset[str]:

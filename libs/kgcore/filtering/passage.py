@@ -75,6 +75,20 @@ class Passage:
                     found.append(range(start, stop))
         return found
 
+    def has_only_plural_name(self, name: str) -> bool:
+        """Whether an English text has it only with a capital and an s more or less, and not as in "the Bennets"."""
+        runs = self.find(name)
+        return (
+            bool(runs)
+            and inflection.english(self._positions.keys())
+            and all(
+                self.words[run[-1]] != words(name)[-1]
+                and self.written[run[-1]].istitle()
+                and self.words[run.start - 1 : run.start] != ["the"]
+                for run in runs
+            )
+        )
+
     def stands_alone(self, occurrence: range) -> bool:
         """Whether no capitalised word carries the name on, as "Mira" does for "Oss"."""
         before, after = occurrence.start - 1, occurrence.stop
@@ -106,7 +120,7 @@ class Passage:
         parts = words(name)
         if not parts:
             return []
-        found = self._runs([self._forms(word) for word in parts])
+        found = self._runs([inflection.forms_of(word, inflecting=self._inflects) for word in parts])
         if not found:
             found = self._runs([inflection.singular_or_plural(word) for word in parts])
         if _FULL_STOPS.isdisjoint(name):
@@ -114,15 +128,18 @@ class Passage:
         if len(parts) == 1 and parts[0] in _EVERYDAY_WORDS:
             written = written_words(name)[0].replace(".", "")
             found = [run for run in found if self.written[run.start].replace(".", "") in (written, written.upper())]
+        # Once the text has shown Bill to be a name, "the bill" is not about him.
+        if len(parts) == 1 and name.istitle() and any(self._capital_within_sentence(run.start) for run in found):
+            found = [run for run in found if not self.written[run.start].islower()]
         return found
+
+    def _capital_within_sentence(self, position: int) -> bool:
+        return self.written[position].istitle() and self.gaps[position] == " "
 
     def _crosses_full_stop(self, run: range) -> bool:
         """Only a name with a stop of its own, like "St. Ives", can have been split into two sentences at one."""
         ended = range(self.sentence_of[run[0]], self.sentence_of[run[-1]])
         return any(not _FULL_STOPS.isdisjoint(self.lines[number][-2:]) for number in ended)
-
-    def _forms(self, word: str) -> Set[str]:
-        return inflection.declined(word) if self._inflects or inflection.greek_or_cyrillic(word) else {word}
 
     def _runs(self, forms: Sequence[Set[str]]) -> list[range]:
         starts = sorted(start for form in forms[0] for start in self._positions.get(form, ()))

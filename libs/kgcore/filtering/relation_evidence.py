@@ -1,5 +1,6 @@
 """Which sentences support a relation."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 
@@ -16,6 +17,7 @@ from kgcore.resolution.words import words
 
 # A model that cites more than this has pointed at a passage, in which the evidence is still to be found.
 _MOST_CITED = 3
+_BULLET = re.compile(r"(?:[-*+•]|\d{1,3}[.)])\s")
 
 
 class RelationEvidence:
@@ -45,6 +47,8 @@ class RelationEvidence:
                 return cited
             return self._best(cited & together, relation, cited) or _closest(cited & source, cited & target)
         better = self._best(together, relation, cited)
+        if not better and (listed := self._lead_in(cited & source, target) or self._lead_in(cited & target, source)):
+            return listed
         if self._mode == "strict":
             return better
         if self._accepts(cited, relation) and not (better and self._outranks(min(better), cited, relation)):
@@ -95,6 +99,15 @@ class RelationEvidence:
                     pairs[number] = {max(earlier), number}
         return next((pairs[number] for number in self._best(set(pairs), relation, cited)), set())
 
+    def _lead_in(self, items: set[int], naming: set[int]) -> set[int]:
+        """An item of a list, with the line above the list that names the other end: "Members of the Tern Club:"."""
+        lines = self._passage.lines
+        for item in sorted(items):
+            above = max((at for at in naming if at < item), default=None)
+            if above is not None and all(map(_listed, lines[above + 1 : item + 1])) and not _BULLET.match(lines[above]):
+                return {above, item}
+        return set()
+
     def _refers_back(self, sentence: int) -> bool:
         return not PRONOUNS.isdisjoint(self._passage.words_of(sentence))
 
@@ -103,6 +116,10 @@ class RelationEvidence:
         # Stemming is slow, and a stem keeps its word's first letters.
         starts = tuple(keyword[:3] for keyword in wanted)
         return any(word.startswith(starts) and stem(word) in wanted for word in self._passage.words_of(sentence))
+
+
+def _listed(line: str) -> bool:
+    return bool(_BULLET.match(line)) or line[-1:].isalnum()
 
 
 def _closest(first: set[int], second: set[int]) -> set[int]:

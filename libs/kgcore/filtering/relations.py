@@ -11,7 +11,7 @@ from kgcore.filtering.caps import over_the_caps
 from kgcore.filtering.grounding import references
 from kgcore.filtering.passage import passage_of
 from kgcore.filtering.relation_evidence import RelationEvidence
-from kgcore.filtering.relation_types import match_type
+from kgcore.filtering.relation_types import match_converse, match_type
 from kgcore.model.findings import Findings, FoundRelation
 from kgcore.model.run import Manifest
 from kgcore.resolution.edge_types import edge_types, snake_case
@@ -59,10 +59,13 @@ class _RelationFilter:
             if chosen != name:
                 self._repair(relation, "type_matched" if matched else "type_defaulted", f"Now {chosen}.")
             return replace(relation, type=chosen)
-        if not name or (self.rules.edge_constraints == "strict" and self.domain.edge_types):
-            self._drop(relation, "unknown_relation_type")
-            return None
-        return replace(relation, type=name)
+        if name and not (self.rules.edge_constraints == "strict" and self.domain.edge_types):
+            return replace(relation, type=name)
+        if converse := match_converse(self.domain, name):
+            self._repair(relation, "inverse_relation", f"Stored the other way as {converse}.")
+            return replace(relation, source=relation.target, target=relation.source, type=converse)
+        self._drop(relation, "unknown_relation_type")
+        return None
 
     def _directed(self, relation: FoundRelation) -> FoundRelation | None:
         source, target = self.families[relation.source], self.families[relation.target]

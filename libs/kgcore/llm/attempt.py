@@ -47,7 +47,7 @@ class Caller:
         answer = None
         try:
             await self._exchange(dialect.body(self._settings.llm_model or "", messages), transcript)
-            candidate = transcript.answer(self.endpoint.quote)
+            candidate = transcript.answer()
             self._truncation.check(prompt, transcript.counts)
             answer = candidate
         finally:

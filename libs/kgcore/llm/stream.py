@@ -1,7 +1,6 @@
 """The frames of one response, put together into an answer. Success is a finish reason and no error frame."""
 
 import json
-from collections.abc import Callable
 from typing import Any
 
 import msgspec
@@ -31,7 +30,7 @@ class Transcript:
         self._watcher = watcher
         self._text: list[str] = []
         self._reasoning: list[str] = []
-        self._refusal: list[str] = []
+        self._refused = False
         self._finish = ""
         self.hung_up: Ending | None = None
         self.counts = Counts()
@@ -54,9 +53,10 @@ class Transcript:
             # Skipping the frame could lose a word from the middle of a line.
             raise Transient("model_error", "The endpoint sent a frame that cannot be read.") from None
 
-    def answer(self, quote: Callable[[str], str]) -> Answer:
-        if self._refusal:
-            raise Rejected("model_refused", f"The model refused the text: {quote(''.join(self._refusal))}")
+    def answer(self) -> Answer:
+        if self._refused:
+            # Its words may quote the document, and events outlive a purge.
+            raise Rejected("model_refused", "The model refused the text.")
         if self._finish in _FILTERED:
             raise Rejected("content_filter", "The endpoint's content filter stopped the answer.")
         if self._finish in _BROKEN or not (self._finish or self.hung_up):
@@ -78,7 +78,7 @@ class Transcript:
             self._finish = finish.lower()
         delta = choice.get("delta") or choice.get("message") or {}
         if refusal := delta.get("refusal"):
-            self._refusal.append(str(refusal))
+            self._refused = True
         reasoning = delta.get("reasoning_content") or delta.get("reasoning") or ""
         text = delta.get("content") or ""
         if not isinstance(text, str):

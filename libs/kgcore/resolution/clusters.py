@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from kgcore.model.record import Mention
+from kgcore.resolution.distinctions import Distinctions
 from kgcore.resolution.ledger import Ledger
 from kgcore.resolution.names import conflicting
 
@@ -10,9 +11,9 @@ from kgcore.resolution.names import conflicting
 class Clusters:
     """Mentions are known by their index, and a cluster by the index of its root."""
 
-    def __init__(self, mentions: Sequence[Mention], ledger: Ledger) -> None:
+    def __init__(self, mentions: Sequence[Mention], distinctions: Distinctions, ledger: Ledger) -> None:
         self.mentions = mentions
-        self._ledger = ledger
+        self._distinctions, self._ledger = distinctions, ledger
         self._roots = list(range(len(mentions)))
         self._members = {index: [index] for index in self._roots}
 
@@ -31,7 +32,7 @@ class Clusters:
     def vetoed(self, first: int, second: int) -> bool:
         """Every name of one is held against every name of the other, so that no third name can bridge a conflict."""
         return any(
-            conflicting(self.mentions[mine].name, self.mentions[theirs].name)
+            conflicting(self.mentions[mine].name, self.mentions[theirs].name) or self._distinctions.apart(mine, theirs)
             for mine in self.members(first)
             for theirs in self.members(second)
         )

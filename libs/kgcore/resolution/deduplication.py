@@ -1,13 +1,12 @@
 """Decides which of a document's mentions are one entity. The surest rules run first, and every one yields to doubt."""
 
-from collections.abc import Sequence, Set
+from collections.abc import Set
 
 from kgcore.domains.model import PERSON
 from kgcore.model.record import Mention
 from kgcore.model.run import Manifest
 from kgcore.resolution import people
 from kgcore.resolution.clusters import Clusters
-from kgcore.resolution.ledger import Ledger
 from kgcore.resolution.names import agreeing, descriptive, plain
 from kgcore.resolution.short_names import join_legal_forms, join_people
 from kgcore.resolution.similar import Embed, join_similar
@@ -17,15 +16,10 @@ from kgcore.resolution.words import holds, words
 
 
 def deduplicate(
-    manifest: Manifest,
-    text: str,
-    mentions: Sequence[Mention],
-    stated: Set[frozenset[Key]],
-    embed: Embed,
-    ledger: Ledger,
+    manifest: Manifest, text: str, clusters: Clusters, stated: Set[frozenset[Key]], embed: Embed
 ) -> list[list[int]]:
     """The indices of each entity's mentions, in order of first appearance."""
-    clusters, titles = Clusters(mentions, ledger), people.titles_of(manifest.domain)
+    mentions, titles = clusters.mentions, people.titles_of(manifest.domain)
     named = _join_same_names(clusters)
     _join_stated(clusters, stated)
     ambiguous = join_legal_forms(clusters)

@@ -1,6 +1,6 @@
 """Turns a document's aggregated facts into its final mentions and claims."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -8,13 +8,16 @@ from kgcore.domains.model import Domain
 from kgcore.model.record import Assessment, Claim, Facts, Mention
 from kgcore.model.run import Manifest
 from kgcore.resolution.assessment import assess
+from kgcore.resolution.clusters import Clusters
 from kgcore.resolution.deduplication import deduplicate
+from kgcore.resolution.distinctions import Distinctions
 from kgcore.resolution.edge_types import canonical_inverses, symmetric_types
 from kgcore.resolution.ledger import Ledger
 from kgcore.resolution.merging import claim_subject, merge_claims
+from kgcore.resolution.names import plain
 from kgcore.resolution.naming import Naming
 from kgcore.resolution.people import titles_of
-from kgcore.resolution.retyping import normalised_type, structural
+from kgcore.resolution.retyping import leading_type, normalised_type, structural
 from kgcore.resolution.similar import Embed
 from kgcore.resolution.stated import stated_pairs
 
@@ -23,11 +26,14 @@ def finalize(manifest: Manifest, text: str, facts: Facts, embed: Embed) -> tuple
     """`embed` returns a unit row for each text, or a zero row where it failed. It is called at most once."""
     ledger = Ledger("finalizer")
     kept = dict(_content(manifest, facts, ledger))
-    indices, mentions = list(kept), list(kept.values())
+    mentions = list(_typed_alike(manifest, list(kept.values()), ledger))
+    positions = {index: at for at, index in enumerate(kept)}
+    distinctions = Distinctions(text, mentions, _among(positions, facts.claims))
     stated = stated_pairs(text, mentions)
-    clusters = deduplicate(manifest, text, mentions, stated, embed, ledger)
+    clusters = deduplicate(manifest, text, Clusters(mentions, distinctions, ledger), stated, embed)
     naming = Naming(mentions, titles_of(manifest.domain), stated, ledger)
     entities = [naming.entity([mentions[at] for at in members]) for members in clusters]
+    indices = list(kept)
     places = {indices[at]: place for place, members in enumerate(clusters) for at in members}
     claims = merge_claims(_canonical_claims(manifest.domain, facts, places, ledger), entities, ledger)
     final = replace(
@@ -52,6 +58,25 @@ def _content(manifest: Manifest, facts: Facts, ledger: Ledger) -> Iterator[tuple
             yield index, replace(mention, type=node.name, family=node.family)
         else:
             yield index, mention
+
+
+def _typed_alike(manifest: Manifest, mentions: Sequence[Mention], ledger: Ledger) -> Iterator[Mention]:
+    """Groups are typed one by one, so one name can have a vague or unsteady type in some of them."""
+    named: dict[str, list[Mention]] = {}
+    for mention in mentions:
+        named.setdefault(plain(mention.name), []).append(mention)
+    for mention in mentions:
+        if lead := leading_type(mention, named[plain(mention.name)], tagged=manifest.strategy == "guided"):
+            detail = f"{mention.type} is now {lead.type}, as elsewhere in the document."
+            ledger.repaired("entity", "type_unified", mention.name, mention.line, detail)
+            mention = replace(mention, type=lead.type, family=lead.family)
+        yield mention
+
+
+def _among(positions: Mapping[int, int], claims: Iterable[Claim]) -> Iterator[Claim]:
+    for claim in claims:
+        if claim.source in positions and claim.target in positions:
+            yield replace(claim, source=positions[claim.source], target=positions[claim.target])
 
 
 def _canonical_claims(domain: Domain, facts: Facts, places: Mapping[int, int], ledger: Ledger) -> Iterator[Claim]:

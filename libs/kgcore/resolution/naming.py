@@ -52,7 +52,8 @@ class Naming:
         return proper, size, not mention.name.isupper() and not mention.name[0].islower(), len(mention.spans)
 
     def _fault(self, alias: str, entity: Mention) -> str | None:
-        if self._describes(alias, entity.family) and not (alias.islower() and entity.name.islower()):
+        surname = entity.family == PERSON and fold(alias) in people.parse(entity.name, self._titles).core
+        if self._describes(alias, entity.family) and not surname and not (alias.islower() and entity.name.islower()):
             return "descriptor_alias"
         if (plain(alias), entity.family) in self._taken and conflicting(alias, entity.name):
             return "alias_names_another_entity"

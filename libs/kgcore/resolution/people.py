@@ -15,6 +15,7 @@ _POSSESSIVE = re.compile(r"['’]s\s+")
 _NOT_ONE_PERSON = vocabulary.word_set("and family brothers sisters")
 # King John and Saint John are not just any John.
 _REGNAL = vocabulary.word_set("king queen pope saint st")
+_PATRONYMIC_ENDINGS = ("ovna", "evna", "ichna", "ich", "ych", "itch", "овна", "евна", "ична", "ич", "ыч")
 _BEFORE_SURNAMES = vocabulary.word_set("mr mrs ms miss dr")
 # A subject pronoun is a whole vote. A possessive may be someone else's, so it is half of one.
 _MALE_VOTES = {"he": 1.0, "himself": 1.0, "his": 0.5, "she": -1.0, "herself": -1.0, "her": -0.5}
@@ -30,6 +31,8 @@ class PersonalName(NamedTuple):
     core: tuple[str, ...]
     # The "Nice" of "Perrotin of Nice".
     origin: tuple[str, ...] = ()
+    # The "van" of "van Gogh", which `core` leaves out.
+    particles: frozenset[str] = frozenset()
 
 
 @lru_cache(maxsize=64)
@@ -47,7 +50,9 @@ def parse(name: str, known_titles: frozenset[str]) -> PersonalName:
     written, parts = written_words(name), words(name)
     stop = parts.index("of") if "of" in parts else len(parts)
     start, titles = _preamble(written[:stop], known_titles, cased=not name.islower())
-    core = [word for word in written[start:stop] if fold_word(word) not in PARTICLES or stop - start == 1]
+    # Al is a given name too.
+    particles = PARTICLES.intersection(parts[start + name.startswith("Al ") : stop] if stop - start > 1 else ())
+    core = [word for word in written[start:stop] if fold_word(word) not in particles]
     if core[1:] and core[-1] in EPITHETS:
         core.pop()
     a_phrase = not name.islower() and any(word.islower() and word != "the" for word in core)
@@ -56,9 +61,8 @@ def parse(name: str, known_titles: frozenset[str]) -> PersonalName:
         core = []
     genders = {"male" if title in MALE_TITLES else "female" for title in titles if _gendered(title)}
     forms = frozenset(MALE_TITLES.get(title) or FEMALE_TITLES.get(title) or title for title in titles)
-    return PersonalName(
-        forms, genders.pop() if len(genders) == 1 else "", tuple(map(fold_word, core)), parts[stop + 1 :]
-    )
+    gender = genders.pop() if len(genders) == 1 else ""
+    return PersonalName(forms, gender, tuple(map(fold_word, core)), parts[stop + 1 :], particles)
 
 
 def _preamble(written: tuple[str, ...], known_titles: frozenset[str], *, cased: bool) -> tuple[int, set[str]]:
@@ -85,7 +89,16 @@ def shortens(short: PersonalName, full: PersonalName) -> bool:
     if (short.gender and full.gender and short.titles.isdisjoint(full.titles)) or short.titles & _REGNAL - full.titles:
         return False
     if len(short.core) == 1:
+        # Van Morrison is not Toni Morrison.
+        if not short.particles <= full.particles:
+            return False
         return len(short.core[0]) > 1 and short.core[0] in (full.core[0], full.core[-1])
+    # George Washington is not George Washington Carver, but Anna Pavlovna is Anna Pavlovna Scherer.
+    if short.core[-1] != full.core[-1] and not short.core[-1].endswith(_PATRONYMIC_ENDINGS):
+        return False
+    # George W. Bush is not George H. W. Bush.
+    if len(short.core) > 2 and short.core[0] == full.core[0] and short.core[1][0] != full.core[:2][-1][0]:
+        return False
     remaining = iter(full.core)
     return len(short.core) <= len(full.core) and all(
         any(word in (other, other[0]) or (other == word[0] and 0 < at < len(short.core) - 1) for other in remaining)

@@ -1,7 +1,7 @@
-"""Two rules about types that need the whole document's view: structure is dropped, and vague types made specific."""
+"""Rules about types that need the whole document's view: structure is dropped, and vague types made specific."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
 from kgcore.domains.families import type_key
@@ -14,6 +14,7 @@ from kgcore.resolution.words import words
 _PART = "chapter|section|part|book|volume|page|appendix|figure|table|paragraph|footnote|глава|kapitel"
 _NUMBER = r"[\d.]+|[ivxlc]+|[a-z]|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve"
 _PART_OF_DOCUMENT = re.compile(rf"(?:{_PART}) (?:{_NUMBER})|table of contents|第.{{1,4}}[章节]")
+_VAGUE_FAMILY = "other"
 _VAGUE_TYPES = word_set("entity thing item other misc miscellaneous unknown")
 _PHRASE_ENDS = PREPOSITIONS | CLAUSE_WORDS | CONJUNCTIONS | word_set("named called known located based used")
 
@@ -23,7 +24,9 @@ def structural(mention: Mention, domain: Domain) -> bool:
     declared = _declared(mention, domain)
     if declared and (declared.structural or not declared.generic):
         return declared.structural
-    vague = declared or mention.family in ("other", "concept", "work") or re.fullmatch(_PART, type_key(mention.type))
+    vague = (
+        declared or mention.family in (_VAGUE_FAMILY, "concept", "work") or re.fullmatch(_PART, type_key(mention.type))
+    )
     return bool(vague and _PART_OF_DOCUMENT.fullmatch(fold_text(mention.name)))
 
 
@@ -43,6 +46,25 @@ def normalised_type(mention: Mention, domain: Domain) -> NodeType | None:
         return None
     settled = mention.family in (PERSON, ORGANIZATION, PLACE, TIME) and type_key(mention.type) not in _VAGUE_TYPES
     return None if settled and found[0].family != mention.family else found[0]
+
+
+def leading_type(mention: Mention, same_name: Sequence[Mention], *, tagged: bool) -> Mention | None:
+    """The mention of this name in other groups whose type it should take, if there is one.
+
+    A vague type yields to a specific one. The built-in tagger also wavers between a product and its maker, but
+    people and places are left alone: Washington may well be both.
+    """
+    steady = (PERSON, PLACE, TIME)
+    rivals = [other for other in same_name if other.family != _VAGUE_FAMILY]
+    if mention.family != _VAGUE_FAMILY:
+        if not tagged or mention.family in steady:
+            return None
+        rivals = [other for other in rivals if other.family not in steady]
+    elif len(rivals) > 1 and not tagged:
+        return None
+    lead = max(rivals, key=lambda other: len(other.spans), default=mention)
+    # Two types for one sentence were given in one answer, and so on purpose.
+    return lead if lead.family != mention.family and (tagged or set(lead.spans).isdisjoint(mention.spans)) else None
 
 
 def keyword_words(node: NodeType) -> Iterator[tuple[str, ...]]:

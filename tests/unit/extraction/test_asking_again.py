@@ -133,16 +133,25 @@ async def test_a_model_that_never_runs_dry_is_asked_a_bounded_number_of_times():
     assert (findings.unread.code, len(findings.relations)) == ("answer_cut", MOST_CALLS)
 
 
-@pytest.mark.parametrize("prose", ["I am sorry, but the weather is lovely.", "", "E|Broken"])
+@pytest.mark.parametrize("prose", ["I am sorry, but the weather is lovely.", "", "E|Broken", "R|0|1|met|0.9|S1|"])
 async def test_no_record_twice_is_unread_with_a_sample_and_a_retry_calls_again(prose):
     trial = Trial(lambda call: prose)
     for _ in range(2):
         findings = await trial.entities()
         assert (findings.unread.code, findings.usage.calls) == ("no_records", 2)
-        assert prose in findings.unread.message
+        assert [note.line for note in findings.notes] == [prose] * 2 * bool(prose)
+        assert not prose or prose not in findings.unread.message
 
 
-@pytest.mark.parametrize("answer", ["NONE", "None.", "```\nNONE\n```", "Nothing is named here.\nNONE"])
+async def test_a_second_pass_that_only_lists_the_entities_again_has_not_read_the_group():
+    trial = Trial(lambda call: "E|Mira|Person||0.9|S1|\nE|Bergen|Location||0.9|S1|", group_of("Mira lives in Bergen."))
+    findings = await trial.both_passes()
+    assert (len(findings.entities), findings.unread.code) == (2, "no_records")
+
+
+@pytest.mark.parametrize(
+    "answer", ["NONE", "None.", "NONE (no names)", "```\nNONE\n```", "Nothing is named here.\nNONE"]
+)
 async def test_none_is_a_whole_answer_and_no_entities_need_no_second_pass(answer):
     findings = await Trial(lambda call: answer).both_passes()
     assert (findings.entities, findings.unread, findings.usage.calls) == ((), None, 1)

@@ -68,6 +68,16 @@ async def test_unparsable_output_twice_is_unread_and_gives_nothing(answer):
     assert (findings.unread.code, findings.entities, findings.usage.calls) == ("parse_failed", (), 2)
 
 
+async def test_items_that_name_no_entity_are_no_answer():
+    findings = await extract(lambda call: '{"entities": [{"label": "Mira Oss"}]}')
+    assert findings.unread.code == "parse_failed"
+
+
+async def test_a_relation_finds_its_end_without_the_legal_suffix():
+    answer = json.dumps({"entities": [MIRA, KELP], "relations": [FOUNDED | {"target": "Kelp"}]})
+    assert [(each.source, each.target) for each in (await extract(lambda call: answer)).relations] == [(0, 1)]
+
+
 async def test_an_empty_answer_is_whole():
     assert (await extract(lambda call: '{"entities": [], "relations": []}')).unread is None
 

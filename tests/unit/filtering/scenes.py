@@ -16,13 +16,13 @@ from kgcore.resolution.finalizing import finalize
 OPEN = Domain(name="open")
 
 
-def manifest(domain=OPEN, preset="balanced", **rules):
+def manifest(domain=OPEN, preset="balanced", strategy="lines", **rules):
     return Manifest(
         run=Run("run", "default", "document", Order()),
         domain=domain,
         domain_confidence=1.0,
         rules=replace(rules_for(preset), **rules),
-        strategy="lines",
+        strategy=strategy,
         model="scripted",
         prompt_version="1",
         depth="full",

@@ -75,6 +75,11 @@ def test_an_invention_cannot_take_over_a_word_that_no_other_entity_claims(invent
         ("राम दिल्ली में रहता है।", "दिल्ली"),
         ("Он работал в Москве.", "Москва"),
         ("Все знали Ивана Иваныча.", "Иван Иваныч"),
+        ("Мы видели Павла.", "Павел"),
+        ("Он говорил со Львом.", "Лев"),
+        ("Она жила в Уфе.", "Уфа"),
+        ("דני גר בירושלים.", "ירושלים"),
+        ("ذهب إلى القاهرة وبغداد.", "بغداد"),
         ("Gregors Schwester weinte.", "Gregor"),
         ("Sie ist bei der Deutschen Bank.", "Deutsche Bank"),
     ],
@@ -96,6 +101,12 @@ def test_part_of_a_word_is_no_evidence(text, name):
     ("text", "given", "stored"),
     [
         ("Then Napoleon left.", entity("Napoleon Bonaparte"), "Napoleon"),
+        ("Einstein wrote.", entity("Albert Einstein"), "Einstein"),
+        ("Bob wrote.", entity("Robert Oss", "Person", "Bob"), "Bob"),
+        ("他离开了爱迪生的公司。", entity("托马斯·爱迪生"), "爱迪生"),
+        ("The UN met.", entity("United Nations", "Organization"), "UN"),
+        ("The Fed met.", entity("Federal Reserve", "Organization", "Fed"), "Fed"),
+        ("Big Blue grew.", entity("IBM", "Organization", "Big Blue"), "Big Blue"),
         ("Kelp grew.", entity("Kelp Ltd", "Organization"), "Kelp"),
         ("IBM grew.", entity("International Business Machines", "Organization", "IBM"), "IBM"),
         ("They crossed the Hudson.", entity("Hudson River", "Location", "Hudson"), "Hudson"),
@@ -105,6 +116,22 @@ def test_part_of_a_word_is_no_evidence(text, name):
 def test_a_fuller_name_than_the_text_has_takes_the_form_in_the_text(text, given, stored):
     result = filtered(text, [given])
     assert (names(result), reasons(result)) == ([stored], ["name_taken_from_text"])
+
+
+def test_a_person_is_not_named_by_a_name_with_another_s():
+    found = [entity("William"), entity("John Adam"), entity("Bennet")]
+    assert names(filtered("She wrote to Williams, to John Adams and to the Bennets.", found)) == ["Bennet"]
+
+
+def test_a_name_does_not_cite_the_common_word_that_it_shares():
+    assert filtered("We met Bill.\nThe bill was paid.", [entity("Bill")]).entities[0].sentences == (0,)
+
+
+def test_a_property_may_paraphrase_but_not_bring_a_name_or_a_year():
+    true = {"employer": "Kelp Ltd", "role": "Founder", "age": "30", "since": "May 2019"}
+    found = [entity("Mira", properties=true | {"born": "1989", "school": "Zorblax Academy"})]
+    result = filtered("Mira, who is thirty, founded Kelp in 2019.", found)
+    assert (result.entities[0].properties, reasons(result)) == (true, ["value_not_in_text"] * 2)
 
 
 def test_a_wrong_reference_is_moved_and_a_missing_one_is_located():

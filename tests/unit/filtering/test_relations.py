@@ -41,7 +41,7 @@ def test_a_variant_of_a_type_is_matched(given, matched):
 
 OTHER_MEANINGS = """not_member_of isn't_member_of former_member_of has_member dislikes no_longer_likes grandparent_of
     step_parent_of parent_company_of owned_by is_owned used_in place_of_death located_near employer father_of founded_in
-    refused_to_join wants_to_own works_with moved"""
+    refused_to_join wants_to_own works_with moved doesnt_own aspiring_member_of suspended_member_of interacts_against"""
 
 
 @pytest.mark.parametrize("given", OTHER_MEANINGS.split())
@@ -151,3 +151,25 @@ def test_the_degree_and_ratio_caps_leave_no_orphan(rules, reason, kept):
     result = runaway(said, **rules)
     assert edges(result) == [*((0, f"type{number}", 1) for number in range(kept)), (0, "knows", 2)]
     assert set(reasons(result)) == {reason}
+
+
+@pytest.mark.parametrize(("given", "stored"), [("owned_by", "owns"), ("has_member", "member_of")])
+def test_a_strict_domain_stores_a_type_said_from_the_other_end_instead_of_dropping_it(given, stored):
+    result = filtered("Kelp has Mira Oss.", [KELP, MIRA], [relation(0, given, 1)], domain=DOMAIN, preset="strict")
+    assert edges(result) == [(1, stored, 0)]
+
+
+@pytest.mark.parametrize("given", ["not_owned_by", "formerly_owned_by", "has_former_member", "moved_by"])
+def test_turning_a_type_round_does_not_change_what_it_says(given):
+    result = filtered("Kelp has Mira Oss.", [KELP, MIRA], [relation(0, given, 1)], domain=DOMAIN, preset="strict")
+    assert reasons(result) == ["unknown_relation_type"]
+
+
+@pytest.mark.parametrize("preset", ["balanced", "strict"])
+@pytest.mark.parametrize("item", ["- {}.", "{}"])
+def test_every_item_of_a_list_is_kept_and_cites_the_line_above_the_list(item, preset):
+    members = [entity(f"Member{number}", cites=(number,)) for number in range(1, 31)]
+    text = "\n".join(["Members of Kelp:", *(item.format(each.name) for each in members)])
+    said = [relation(0, "has_member", number, (number,)) for number in range(1, 31)]
+    result = filtered(text, [KELP, *members], said, preset=preset)
+    assert [each.sentences for each in result.relations] == [(0, number) for number in range(1, 31)]

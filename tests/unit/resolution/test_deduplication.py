@@ -53,6 +53,10 @@ def test_an_ambiguous_short_name_joins_neither(found):
         ("Person", "Mira Oss", "Mr. Oss", "Oss"),
         ("Person", "Mira", "Mira's father", "Mimi"),
         ("Person", "Robert Oss", "Bob", "Bo"),
+        ("Person", "George W. Bush", "George H. W. Bush", "Bush"),
+        ("Person", "George Washington", "George Washington Carver", "George"),
+        ("Person", "Al Smith", "Mary Smith", "Smith"),
+        ("Person", "Van Morrison", "Toni Morrison", "Morrison"),
         ("Character", "Robert Oss", "Bob Berg", "Bo"),
         ("Character", "John Oss", "King John", "Jo"),
         ("Place", "York", "New York", "York"),
@@ -79,6 +83,9 @@ def test_different_things_stay_apart_even_with_one_alias_and_one_vector(type, fi
         (entity("Robert Oss", "Person", "Bob"), entity("Bob")),
         (entity("Sir Henry Curtis"), entity("Sir Henry")),
         (entity("Adam Ulysses Patch"), entity("Adam Patch")),
+        (entity("Anna Pavlovna Scherer"), entity("Anna Pavlovna")),
+        (entity("Vincent van Gogh"), entity("Van Gogh")),
+        (entity("Al Smith"), entity("Smith")),
         (entity("Jon Rolf Oss"), entity("J. R. Oss")),
         (entity("Margaret Oss", "Character"), entity("Peggy", "Character")),
         (entity("Henry Linwood"), entity("young Linwood")),
@@ -88,6 +95,43 @@ def test_different_things_stay_apart_even_with_one_alias_and_one_vector(type, fi
 def test_forms_of_one_name_merge_without_any_embedding(first, second):
     for found in ((first, second), (second, first)):
         assert clusters(apart(*found, embed=nothing_embeds)) == [sorted([first.name, second.name])]
+
+
+@pytest.mark.parametrize(
+    ("text", "type", "first", "said", "second", "count"),
+    [
+        ("John Quincy Adams outlived John Adams.", "Person", "John Quincy Adams", None, "John Adams", 2),
+        ("John Quincy Adams won.\nJohn Adams smiled.", "Person", "John Quincy Adams", "son_of", "John Adams", 2),
+        ("Thomas met Dylan Thomas.", "Person", "Thomas", "met", "Dylan Thomas", 2),
+        ("Phillips sued Philips.", "Company", "Phillips", "sued", "Philips", 2),
+        ("John Quincy Adams won.\nJohn Adams smiled.", "Person", "John Quincy Adams", None, "John Adams", 1),
+        ("Mira Oss won.\nOss smiled.", "Person", "Mira Oss", "knows", "Oss", 1),
+        ("Mira Oss won, and Oss smiled.", "Person", "Mira Oss", None, "Oss", 1),
+        ("Kelp Ltd, or Kelp, grew.", "Company", "Kelp Ltd", "same_as", "Kelp", 1),
+    ],
+)
+def test_two_signs_that_the_text_tells_names_apart_veto_a_merge(text, type, first, said, second, count):
+    facts, _ = finalized((text, [entity(first, type), entity(second, type)], [relation(0, said, 1)] if said else []))
+    assert (len(facts.mentions), len(facts.claims)) == (count, int(bool(said) and count == 2))
+
+
+def test_a_surname_that_is_also_a_title_stays_an_alias():
+    assert apart(entity("Stephen King", "Person", "King")).mentions[0].aliases == ("King",)
+
+
+@pytest.mark.parametrize(
+    ("strategy", "given", "stored"),
+    [
+        ("lines", ["Other", "Person"], ["Person"]),
+        ("lines", ["Other", "Person", "Place"], ["Other", "Person", "Place"]),
+        ("lines", ["Product", "Organization"], ["Product", "Organization"]),
+        ("guided", ["Organization", "Product", "Other", "Product"], ["Product"]),
+        ("guided", ["Person", "Place", "Organization"], ["Person", "Place", "Organization"]),
+    ],
+)
+def test_a_name_that_groups_type_differently(strategy, given, stored):
+    facts = apart(*(entity("Tern", type) for type in given), strategy=strategy)
+    assert [each.type for each in facts.mentions] == stored
 
 
 def test_one_name_in_two_families_is_two_entities():

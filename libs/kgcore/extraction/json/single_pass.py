@@ -6,13 +6,14 @@ from kgcore.extraction.inquiry import Question, Reading
 from kgcore.extraction.json.parsing import Items, as_line, as_text, field, parse_whole, salvage
 from kgcore.extraction.json.prompts import json_prompt
 from kgcore.extraction.json.runaway import RunawayWatch
-from kgcore.extraction.notebook import Notebook, sample
+from kgcore.extraction.notebook import Notebook, whereabouts
 from kgcore.folding import fold
 from kgcore.llm.chat import Answer, Message, Watcher
 from kgcore.llm.thinking import budget_spent, without_drafts
 from kgcore.model.findings import Findings, FoundEntity, FoundRelation
 from kgcore.model.run import Manifest
 from kgcore.model.text import Group
+from kgcore.resolution.names import agreeing
 
 CONFIDENCE = 0.8
 
@@ -47,13 +48,13 @@ class SinglePass:
         text, still_reasoning = without_drafts(answer.text, self._wording.text)
         if answer.ending == "length" and not text.strip() and (still_reasoning or answer.reasoned):
             raise budget_spent()
-        if (items := parse_whole(text)) is not None:
+        if (items := parse_whole(text)) is not None and _legible(items):
             self._gather(items)
             return Reading()
         if answer.ending == "stop":
             self._notebook.drop("parse_failed", text.strip())
-            problem = Problem("parse_failed", f"The model's answer was not the JSON asked for, twice. {sample(text)}")
-            return Reading(problem=problem, illegible=True)
+            message = f"The model's answer was not the JSON asked for, twice. {whereabouts(text)}"
+            return Reading(problem=Problem("parse_failed", message), illegible=True)
         before = self._substance()
         self._gather(salvage(text))
         self._notebook.drop("cut_line", text[text.rfind("}") + 1 :].strip() or text[-80:])
@@ -82,7 +83,7 @@ class SinglePass:
             self._gather_relation(item, positions)
 
     def _gather_entity(self, item: object) -> None:
-        name = field(item, "name", "entity") or as_text(item)
+        name = _name(item)
         kind = field(item, "type") or self._manifest.domain.default_entity_type or "Entity"
         if not name or max(len(name), len(kind)) > LONGEST_NAME:
             self._notebook.drop("malformed_line", as_line(item), kind="entity")
@@ -102,16 +103,17 @@ class SinglePass:
 
     def _gather_relation(self, item: object, positions: dict[str, int]) -> None:
         ends, line = (field(item, "source"), field(item, "target")), as_line(item)
+        source, target = (self._position(end, positions) for end in ends)
         kind = field(item, "relation", "type") or self._manifest.domain.default_relation_type
         if not (all(ends) and kind) or len(kind) > LONGEST_NAME:
             self._notebook.drop("malformed_line", line, kind="relation")
-        elif unknown := [end for end in ends if fold(end) not in positions]:
-            detail = f"{unknown[0][:LONGEST_NAME]} is not among the answer's entities."
+        elif source is None or target is None:
+            detail = f"{ends[source is not None][:LONGEST_NAME]} is not among the answer's entities."
             self._notebook.drop("unknown_entity", line, kind="relation", detail=detail)
         else:
             relation = FoundRelation(
-                source=positions[fold(ends[0])],
-                target=positions[fold(ends[1])],
+                source=source,
+                target=target,
                 type=kind,
                 description=field(item, "description"),
                 confidence=CONFIDENCE,
@@ -119,3 +121,19 @@ class SinglePass:
             )
             if not self._harvest.add_relation(relation):
                 self._notebook.drop("repeated_line", line)
+
+    def _position(self, end: str, positions: dict[str, int]) -> int | None:
+        """By name or alias, else the only entity whose name agrees, as "Kelp Ltd" does with "Kelp"."""
+        if fold(end) in positions:
+            return positions[fold(end)]
+        found = [at for at, entity in enumerate(self._harvest.entities.values()) if agreeing(end, entity.name)]
+        return found[0] if len(found) == 1 else None
+
+
+def _name(item: object) -> str:
+    return field(item, "name", "entity") or as_text(item)
+
+
+def _legible(items: Items) -> bool:
+    """An answer may be empty, but one with items of which none names an entity is in some other shape."""
+    return any(map(_name, items.entities)) or not (items.entities or items.relations)

@@ -11,7 +11,7 @@ from kgcore.extraction.inquiry import Question, Reading
 from kgcore.extraction.lines.loops import TOO_MANY_ENTITIES
 from kgcore.extraction.lines.prompts import entity_prompt, relation_prompt
 from kgcore.extraction.lines.reader import AnswerReader, Dropped, Property
-from kgcore.extraction.notebook import Notebook, sample
+from kgcore.extraction.notebook import Notebook, whereabouts
 from kgcore.llm.chat import Answer, Message, Watcher
 from kgcore.llm.thinking import budget_spent
 from kgcore.model.findings import Findings, FoundEntity, FoundRelation
@@ -114,7 +114,7 @@ def _last_cited(reader: AnswerReader, shown: range) -> int | None:
 
 
 def _no_records(text: str) -> Problem:
-    return Problem("no_records", f"The model's answer held no line in the format, twice. {sample(text)}")
+    return Problem("no_records", f"The model's answer held no line in the format, twice. {whereabouts(text)}")
 
 
 def _looping(pattern: str) -> Problem:

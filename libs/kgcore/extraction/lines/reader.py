@@ -77,7 +77,7 @@ class AnswerReader:
             for item in self.items
             if not (isinstance(item, Dropped) and item.reason == "not_a_record")
         ]
-        # Whether the model kept to the format at all.
+        # Whether the model gave a line of the kind that this pass asks for, or said that there is none.
         self.answered = False
         self._detector = LoopDetector(self._rules)
         self._said: set[Hashable] = set()
@@ -98,7 +98,7 @@ class AnswerReader:
 
     def _take_line(self, line: str) -> None:
         record = parse_line(line, self._wording.holds)
-        self.answered |= isinstance(record, FoundEntity | PropertyLine | RelationLine | Nothing)
+        self.answered |= isinstance(record, (FoundEntity if self._listed is None else RelationLine, Nothing))
         match record:
             case FoundEntity() if self._listed is None:
                 self._entity(record)

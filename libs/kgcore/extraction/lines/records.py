@@ -23,7 +23,7 @@ _MOST_SENTENCES = 200
 _DECORATION = " \t*`\ufeff"
 _RECORD = re.compile(r"(?:[-*•+>|`\s\ufeff]|\d{1,4}[.):])*([EPR])[\s*`]*\|(.*)", re.IGNORECASE | re.DOTALL)
 _PIPE = re.compile(r"(?<!\\)\|")
-_NOTHING = re.compile(r"[\W_]*none[\W_]*", re.IGNORECASE)
+_NOTHING = re.compile(r"[\W_]*none(?:[\W_]*| ?[-–—(:.] ?[^|]*)", re.IGNORECASE)
 # Code fences, table rules, and the prompt's statement of the format.
 _LAYOUT = re.compile(r"(```|~~~)\w*|[-=|:*_\s]*|E\|name\|type\|.*|P\|\w+\|key\|value|R\|source\w*\|target\w*\|.*")
 _REFERENCE = re.compile(r"[\[(]?S ?\d{1,6}(?:(?:[-–—,;&+/ ]|and|to)+(?:S ?)?\d{1,6})*[\])]?\.?", re.IGNORECASE)
