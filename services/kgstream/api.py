@@ -18,6 +18,7 @@ from kgcore.domains.registry import domain_argument
 from kgcore.engine import Engine
 from kgcore.errors import KgError, Unavailable
 from kgcore.export.formats import Format, export
+from kgcore.lifecycle import Action
 from kgcore.model.findings import Usage
 from kgcore.model.graph import Document, Entity, Report, Subgraph
 from kgcore.model.record import Outcome
@@ -31,6 +32,7 @@ from kgcore.reading.sources import gather
 from kgcore.reading.submissions import Refused, accepted, check_workspace, parse_fields
 from kgcore.record.workspace import Workspace
 from kgcore.settings import load_settings
+from kgstream.broker_address import broker_url
 from kgstream.desk.base import Desk, outcome_of
 from kgstream.desk.opening import open_desk
 
@@ -138,7 +140,9 @@ class AsyncKnowledgeGraph:
         return await (await self.desk()).submit(accepted(self._text(text, id, title, metadata, options)))
 
     async def wait(self, run: str) -> Outcome:
-        return await outcome_of(await self.desk(), self.name, run)
+        outcome = await outcome_of(await self.desk(), self.name, run)
+        await self._index_unless_services_do()
+        return outcome
 
     async def retry(self, id: str) -> Outcome:
         """Submits the document's last text and options again. Only unanswered requests are paid for."""
@@ -146,16 +150,16 @@ class AsyncKnowledgeGraph:
         return await self.wait(await (await self.desk()).submit(submission))
 
     async def cancel(self, id: str) -> None:
-        await (await self.desk()).apply("cancel", self.name, id)
+        await self._apply("cancel", id)
 
     async def remove(self, id: str) -> None:
-        await (await self.desk()).apply("remove", self.name, id)
+        await self._apply("remove", id)
 
     async def restore(self, id: str) -> None:
-        await (await self.desk()).apply("restore", self.name, id)
+        await self._apply("restore", id)
 
     async def purge(self, id: str) -> None:
-        await (await self.desk()).apply("purge", self.name, id)
+        await self._apply("purge", id)
 
     async def documents(self, *, status: str | None = None) -> list[Document]:
         def every() -> list[Document]:
@@ -211,6 +215,15 @@ class AsyncKnowledgeGraph:
             )
         except Unavailable as error:
             log.warning("The graph is stored, but its vectors stay queued until the next search. %s", error)
+
+    async def _apply(self, action: Action, id: str) -> None:
+        await (await self.desk()).apply(action, self.name, id)
+        if action in ("remove", "restore"):
+            await self._index_unless_services_do()
+
+    async def _index_unless_services_do(self) -> None:
+        if not await asyncio.to_thread(broker_url, self.engine.settings):
+            await self.update_index()
 
     def _text(
         self, text: str, id: str, title: str | None, metadata: dict[str, Any] | None, options: Options
@@ -289,3 +302,4 @@ class KnowledgeGraph:
     export = _blocking(AsyncKnowledgeGraph.export)
     to_dict = _blocking(AsyncKnowledgeGraph.to_dict)
     reindex = _blocking(AsyncKnowledgeGraph.reindex)
+    update_index = _blocking(AsyncKnowledgeGraph.update_index)

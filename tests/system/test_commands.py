@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import signal
 import subprocess
 import sys
 import threading
@@ -167,6 +168,39 @@ def test_edits_are_listed_undone_and_carried_by_a_backup(run, config, model, neo
 
     assert graph_of(exported(run, *scope)) == before
     assert len(model.calls) == calls
+
+
+def test_reading_in_the_wrong_place_says_so_and_leaves_nothing(run, config):
+    for command in (["list"], ["export"], ["search", "kelp"]):
+        assert "no workspace 'default'" in run(*command).stderr
+    assert not config["data_dir"].exists()
+
+    run("extract", "a.txt")
+    Path("all.backup").touch(mode=0o600)
+    run("backup", "all.backup")
+    whole = Path("all.backup").read_bytes()
+    assert "There are: default" in run("backup", "all.backup", "-w", "defualt", status=1).stderr
+    assert (Path("all.backup").read_bytes(), Path("all.backup").stat().st_mode & 0o777) == (whole, 0o600)
+
+
+def test_editing_one_alias_or_property_keeps_the_others_and_updates_the_vectors(run, config, model):
+    run("entity", "create", "Oslo", "--type", "City", "--alias", "Kristiania", "--property", "a=1", "--property", "b=2")
+    run("entity", "edit", "Oslo", "--alias", "OSL", "--property", "c=3", "--drop-property", "a", "--description", "Wet")
+    assert "'Kristiania'" in run("entity", "edit", "Oslo", "--drop-alias", "Christiania", status=1).stderr
+    [oslo] = exported(run)["entities"]
+    assert (set(oslo["aliases"]), oslo["properties"]) == ({"Kristiania", "OSL"}, {"b": "2", "c": "3"})
+    assert "Wet" in model.embed_calls[-1].body["input"][0]
+
+
+def test_ctrl_c_ends_a_command_that_is_stuck_in_a_thread(config, model):
+    model.embed = lambda call: Reply(hold=threading.Event())
+    with subprocess.Popen([*KGSTREAM, "reindex"], env=environment(config), stderr=subprocess.PIPE) as process:
+        try:
+            wait_until(lambda: model.embed_calls)
+            process.send_signal(signal.SIGINT)
+            assert (process.communicate(timeout=20)[1], process.returncode) == (b"", 130)
+        finally:
+            process.kill()
 
 
 def test_eval_scores_against_a_gold_file(run):

@@ -62,6 +62,38 @@ def test_a_scanned_page_among_pages_of_text_is_counted_as_dropped(graph, tmp_pat
     assert graph.show("Molde").entity.evidence[0].page == 4
 
 
+def test_a_removal_reaches_the_vectors_without_a_search(graph):
+    graph.wait(graph.submit(NOTE, id="a"))
+    assert graph.workspace.vector_queue.size() == 0
+    graph.remove("a")
+    assert graph.workspace.vector_queue.size() == 0
+
+
+def test_spellings_of_a_name_meet_across_documents(graph, model):
+    spellings = ["Kelp, Ltd.", "the Kelp Ltd", "Kelp Limited"]
+    for name in spellings:
+        model.answer = lambda call, name=name: f"E|{name}|Company||0.9|S1|A farm"
+        graph.extract(f"They sold {name} today.", id=name)
+    [kelp] = graph.to_dict()["entities"]
+    assert [span["document"] for span in kelp["evidence"]] == sorted(spellings)
+
+
+def test_a_purge_leaves_no_word_in_the_data_folder_even_with_the_embedder_changed(graph, config):
+    graph.extract(NOTE, id="a")
+    graph.extract("Zebulon Quarx joined Kelp Ltd. Zebulon Quarx lives in Xanadu.", id="secret")
+    entity_id = graph.workspace.edits.update_entity("Zebulon Quarx", description="A spy").entities[0]
+    graph.workspace.edits.create_relation("Mira Oss", "Xanadu", "visited")
+    graph.close()
+    with KnowledgeGraph(**config | {"embed_model": "another"}) as other:
+        other.purge("secret")
+
+    def left(folder):
+        return b"".join(file.read_bytes() for file in folder.rglob("*") if file.is_file()).lower()
+
+    assert not [word for word in (b"zebulon", b"xanadu", b"secret", b"a spy") if word in left(config["data_dir"])]
+    assert entity_id.encode() not in left(config["data_dir"] / "vectors")
+
+
 def test_a_failed_new_version_leaves_the_old_facts(graph, model):
     graph.extract(NOTE, id="a")
     model.answer = lambda call: "I would rather talk about the weather."

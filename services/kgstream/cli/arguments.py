@@ -114,7 +114,8 @@ def _extraction(add: AddCommand) -> None:
 
 
 def _documents(add: AddCommand) -> None:
-    add("list", "documents.listing", "list the documents with their status", json=True).add_argument("--status")
+    listing = add("list", "documents.listing", "list the documents with their status", json=True)
+    listing.add_argument("--status", choices=["running", "done", "partial", "failed", "cancelled", "removed"])
     report = add("report", "report.report", "what a run kept, repaired and dropped, and why", json=True)
     report.add_argument("id", metavar="ID")
     report.add_argument("--about", metavar="TEXT", help="only what mentions TEXT, such as a missing name")
@@ -162,8 +163,10 @@ def _curation(add: AddCommand, commands_of: Callable[..., AddCommand]) -> None:
     edit.add_argument("--type")
     for command in (create, edit):
         command.add_argument("--description")
-        command.add_argument("--alias", action="append", dest="aliases", metavar="NAME", help="may be repeated")
-        command.add_argument("--property", action="append", dest="properties", metavar="KEY=VALUE")
+        command.add_argument("--alias", action="append", default=[], metavar="NAME", help="add one; may be repeated")
+        command.add_argument("--property", action="append", default=[], metavar="KEY=VALUE", help="set one")
+    edit.add_argument("--drop-alias", action="append", default=[], metavar="NAME")
+    edit.add_argument("--drop-property", action="append", default=[], metavar="KEY")
     entity("delete", "curation.delete_entity", "delete an entity and its relations").add_argument("entity")
 
     relation = commands_of(add("relation", None, "create, edit or delete a relation"))

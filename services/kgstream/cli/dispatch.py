@@ -3,10 +3,13 @@
 import asyncio
 import logging
 import os
+import signal
 import sys
+import threading
 from argparse import Namespace
 from collections.abc import Awaitable, Callable
 from importlib import import_module
+from types import FrameType
 
 from kgcore.errors import KgError, Rejected
 from kgcore.model.run import DEFAULT_WORKSPACE, Options
@@ -16,6 +19,8 @@ from kgstream.cli.terminal import TerminalLog, warn
 
 # A handler returns whether everything succeeded, or None if it can only succeed or raise.
 Handler = Callable[[AsyncKnowledgeGraph, Namespace], Awaitable[bool | None]]
+
+_WINDING_UP_SECONDS = 3
 
 
 def dispatch(arguments: Namespace) -> int:
@@ -36,9 +41,26 @@ def dispatch(arguments: Namespace) -> int:
 
 
 async def _run(handler: Handler, arguments: Namespace) -> bool | None:
+    if not arguments.handler.startswith("serving."):
+        _bound_interruption()
     settings = {name: getattr(arguments, name) for name in SETTINGS if name in arguments}
     async with AsyncKnowledgeGraph(getattr(arguments, "workspace", DEFAULT_WORKSPACE), **settings) as graph:
         return await handler(graph, arguments)
+
+
+def _bound_interruption() -> None:
+    """Ctrl-C cancels the command, but not work in a thread, such as a reindex. The stores outlive an abrupt end."""
+    cancel = signal.getsignal(signal.SIGINT)
+    if not callable(cancel):
+        return
+
+    def interrupted(number: int, frame: FrameType | None) -> None:
+        deadline = threading.Timer(_WINDING_UP_SECONDS, os._exit, [130])
+        deadline.daemon = True
+        deadline.start()
+        cancel(number, frame)
+
+    signal.signal(signal.SIGINT, interrupted)
 
 
 def _require_text(arguments: Namespace) -> None:

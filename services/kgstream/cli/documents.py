@@ -5,16 +5,21 @@ from argparse import Namespace
 from kgcore.errors import Rejected
 from kgcore.model.graph import Document
 from kgstream.api import AsyncKnowledgeGraph
+from kgstream.broker_address import broker_url
+from kgstream.cli.scope import warn_if_absent
 from kgstream.cli.terminal import one_line, say, say_json, table, warn
 
 _PAST = {"cancel": "cancelled", "remove": "removed", "restore": "restored", "purge": "purged"}
 
 
 async def listing(graph: AsyncKnowledgeGraph, arguments: Namespace) -> None:
-    jobs = {job.document: job for job in await (await graph.desk()).jobs(graph.name)}
+    running = await (await graph.desk()).jobs(graph.name) if broker_url(graph.engine.settings) else []
+    jobs = {job.document: job for job in running}
     documents = await graph.documents()
     stored = {document.id for document in documents}
     documents += [Document(id=id, status="running") for id in jobs if id not in stored]
+    if not documents:
+        warn_if_absent(graph)
     documents = [document for document in documents if arguments.status in (None, document.status)]
     if arguments.json:
         say_json(documents)
@@ -33,11 +38,10 @@ async def listing(graph: AsyncKnowledgeGraph, arguments: Namespace) -> None:
 
 
 async def act(graph: AsyncKnowledgeGraph, arguments: Namespace) -> bool:
-    desk = await graph.desk()
     succeeded = True
     for id in dict.fromkeys(arguments.ids):
         try:
-            await desk.apply(arguments.action, graph.name, id)
+            await getattr(graph, arguments.action)(id)
             say(f"{_PAST[arguments.action]} ", (id, "bold"))
         except Rejected as error:
             succeeded = False

@@ -4,10 +4,12 @@ from argparse import Namespace
 
 from kgstream.api import AsyncKnowledgeGraph
 from kgstream.cli.facts import say_evidence, say_relation
+from kgstream.cli.scope import warn_if_absent
 from kgstream.cli.terminal import counted, one_line, say, say_json, table, warn
 
 
 async def search(graph: AsyncKnowledgeGraph, arguments: Namespace) -> None:
+    warn_if_absent(graph)
     hits = await graph.search(" ".join(arguments.text), limit=arguments.limit)
     if arguments.json:
         say_json(hits)
@@ -61,6 +63,7 @@ async def paths(graph: AsyncKnowledgeGraph, arguments: Namespace) -> None:
 
 
 async def ask(graph: AsyncKnowledgeGraph, arguments: Namespace) -> None:
+    warn_if_absent(graph)
     answer = await graph.ask(" ".join(arguments.question))
     if arguments.json:
         say_json(answer)

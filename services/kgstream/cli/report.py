@@ -8,7 +8,7 @@ from kgcore.folding import fold_text
 from kgcore.model.graph import Report
 from kgstream.api import AsyncKnowledgeGraph
 from kgstream.cli.facts import by_reason, describe_usage, say_fact, say_outcome, say_sentence
-from kgstream.cli.terminal import one_line, say, say_json
+from kgstream.cli.terminal import counted, one_line, say, say_json
 
 
 async def report(graph: AsyncKnowledgeGraph, arguments: Namespace) -> None:
@@ -22,7 +22,7 @@ async def report(graph: AsyncKnowledgeGraph, arguments: Namespace) -> None:
     say_outcome(outcome)
     if outcome.strategy:
         quality = "" if outcome.quality is None else f", quality score {outcome.quality:.0f} of 100"
-        say(f"  {outcome.groups} groups, read by {outcome.model} ({outcome.strategy} strategy){quality}")
+        say(f"  {counted(outcome.groups, 'group')}, read by {outcome.model} ({outcome.strategy} strategy){quality}")
     say(f"  {describe_usage(outcome.usage)}")
     say(f"  dropped: {by_reason(outcome.dropped)}; repaired: {by_reason(outcome.repaired)}")
     shown = _say_kept(found, about) + _say_notes(found, about)

@@ -8,6 +8,7 @@ from kgcore.model.findings import Usage
 from kgcore.model.record import Outcome
 from kgstream.api import AsyncKnowledgeGraph
 from kgstream.cli.facts import by_reason, describe_usage, say_fact, say_outcome, say_sentence
+from kgstream.cli.scope import workspace_option
 from kgstream.cli.terminal import counted, one_line, say, say_json
 
 _DOCUMENTS_WITH_FACTS, _FACTS, _NAMES = 3, 15, 12
@@ -51,7 +52,7 @@ class Summary:
             say(("Model: ", "bold"), describe_usage(self._usage))
             if self._built_in:
                 say(_BUILT_IN)
-            scope = "" if self._graph.name == "default" else f" -w {self._graph.name}"
+            scope = workspace_option(self._graph)
             if self._statuses["partial"]:
                 say(f"`kgstream retry ID{scope}` pays only for the groups that are missing.")
             report = f"kgstream report {shlex.quote(self._example)}{scope}"

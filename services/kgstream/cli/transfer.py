@@ -1,5 +1,7 @@
 """Export, backup, import and reindexing."""
 
+import asyncio
+import shutil
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
@@ -7,7 +9,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+from kgcore.errors import NotFound
 from kgstream.api import AsyncKnowledgeGraph
+from kgstream.cli.scope import absence, warn_if_absent
 from kgstream.cli.terminal import counted, say, warn
 
 
@@ -23,9 +27,14 @@ def _writing(name: str | None) -> Iterator[BinaryIO]:
         with path.open("wb") as device:
             yield device
         return
+    path = path.resolve()
+    if not path.parent.is_dir():
+        raise NotFound("no_folder", f"There is no folder {path.parent} to write {path.name} in.")
     draft = path.with_name(f".{path.name}.part")
     try:
         with draft.open("wb") as stream:
+            if path.exists():
+                shutil.copymode(path, draft)
             yield stream
         draft.replace(path)
     finally:
@@ -33,18 +42,22 @@ def _writing(name: str | None) -> Iterator[BinaryIO]:
 
 
 async def export(graph: AsyncKnowledgeGraph, arguments: Namespace) -> None:
+    warn_if_absent(graph)
     with _writing(arguments.output) as stream:
         if arguments.format == "html":
             from kgstream.gateway.snapshot import export_html
 
-            export_html(graph.workspace, stream)
+            await asyncio.to_thread(export_html, graph.workspace, stream)
         else:
             await graph.export(stream, arguments.format)
 
 
 async def backup(graph: AsyncKnowledgeGraph, arguments: Namespace) -> None:
+    # An empty backup must not take the place of yesterday's.
+    if message := absence(graph):
+        raise NotFound("unknown_workspace", message)
     with _writing(arguments.file) as stream:
-        graph.workspace.backup.write(stream)
+        await asyncio.to_thread(graph.workspace.backup.write, stream)
     warn(f"Backed up {_contents(graph)}.")
 
 
