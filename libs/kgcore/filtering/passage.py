@@ -6,15 +6,12 @@ from functools import lru_cache
 from kgcore.filtering import inflection
 from kgcore.folding import fold, fold_text
 from kgcore.model.text import Group
-from kgcore.resolution.vocabulary import EPITHETS, FUNCTION_WORDS, PARTICLES, TITLES, word_set
+from kgcore.resolution.vocabulary import EPITHETS, FUNCTION_WORDS, OPENERS, PARTICLES, TITLES, word_set
 from kgcore.resolution.words import fold_word, split_words, words, written_words
 
 # Names that are also everyday words count only as written: WHO is not "who", nor May "may".
 _EVERYDAY_WORDS = FUNCTION_WORDS | {"may", "will", "can", "go", "do", "so", "no", "one", "said", "march", "sun"}
-_OPENERS = word_set(
-    """then now yesterday today later so yet here there thus however soon still once only even born meanwhile finally
-    suddenly next since until perhaps oh yes no"""
-)
+_OPENERS = OPENERS | word_set("so oh no soon born")
 _FULL_STOPS = frozenset(".!?。！？")
 _JOINING_WORDS = PARTICLES | {"of", "the"}
 

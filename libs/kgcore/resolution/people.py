@@ -143,4 +143,4 @@ def _gendered(title: str) -> bool:
 
 
 def _describes(written: str, word: str) -> bool:
-    return word in EPITHETS or (word in DETERMINERS and written != "A")
+    return word in EPITHETS or word in vocabulary.OPENERS or (word in DETERMINERS and written != "A")

@@ -26,6 +26,11 @@ CLAUSE_WORDS = word_set(
     does did would could should not который которая которые что когда был была были dass weil ist war hat wurde"""
 )
 FUNCTION_WORDS = DETERMINERS | PRONOUNS | PREPOSITIONS | CONJUNCTIONS | CLAUSE_WORDS | {"s"}
+# Words that open a sentence and are nobody's name, though they stand before one with a capital.
+OPENERS = (CONJUNCTIONS - {"or", "nor"}) | word_set(
+    """then now yesterday today later yet here there thus however still once only even meanwhile finally suddenly next
+    since until perhaps yes when while if because although after before as both all"""
+)
 # Lower-case parts of personal names.
 PARTICLES = word_set("de del della der den di da do dos du la le van von zu ter ten bin ibn al el d y")
 

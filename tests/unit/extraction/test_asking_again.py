@@ -143,6 +143,14 @@ async def test_no_record_twice_is_unread_with_a_sample_and_a_retry_calls_again(p
         assert not prose or prose not in findings.unread.message
 
 
+@pytest.mark.parametrize(("first", "ages"), [(0, ["30", "40"]), (1, [None, None])])
+async def test_properties_numbered_from_one_never_land_on_a_neighbour(first, ages):
+    answer = f"E|Ann|Person||0.9|S1|\nE|Bo|Person||0.9|S1|\nP|{first}|age|30\nP|{first + 1}|age|40"
+    findings = await Trial(lambda call: answer, group_of("Ann is 30 and Bo is 40.")).entities()
+    assert [each.properties.get("age") for each in findings.entities] == ages
+    assert len(findings.notes) == ages.count(None)
+
+
 async def test_a_second_pass_that_only_lists_the_entities_again_has_not_read_the_group():
     trial = Trial(lambda call: "E|Mira|Person||0.9|S1|\nE|Bergen|Location||0.9|S1|", group_of("Mira lives in Bergen."))
     findings = await trial.both_passes()

@@ -115,6 +115,11 @@ def test_two_signs_that_the_text_tells_names_apart_veto_a_merge(text, type, firs
     assert (len(facts.mentions), len(facts.claims)) == (count, int(bool(said) and count == 2))
 
 
+def test_a_sentence_opener_taken_into_a_name_neither_names_the_person_nor_makes_a_rival():
+    facts = apart(entity("But Pierre"), entity("Pierre"), entity("Pierre Bezukhov"))
+    assert [each.name for each in facts.mentions] == ["Pierre Bezukhov"]
+
+
 def test_a_surname_that_is_also_a_title_stays_an_alias():
     assert apart(entity("Stephen King", "Person", "King")).mentions[0].aliases == ("King",)
 

@@ -64,12 +64,15 @@ class AnswerReader:
     def finish(self, *, whole: bool) -> None:
         """A last line without its newline counts only if the model ended the answer itself."""
         rest = self._splitter.rest.strip()
-        if self.loop or self.reasoning or not rest:
-            return
-        if whole:
-            self._take(rest)
-        else:
-            self._drop("cut_line", rest)
+        if rest and not (self.loop or self.reasoning):
+            if whole:
+                self._take(rest)
+            else:
+                self._drop("cut_line", rest)
+        # A model that counts from 1 has put these on the neighbours of the entities that it meant.
+        if self._one_past_the_end and not self._counts_from_zero:
+            for at in self._numbered:
+                self.items[at] = Dropped("numbering_in_doubt", self.items[at].line, "property")
 
     def _start_over(self) -> None:
         self.items = [
@@ -86,6 +89,9 @@ class AnswerReader:
         self._places: list[EntityKey | None] = []
         # From this place on the model's numbers are in doubt, as a line may or may not have been meant as an entity.
         self._doubt: int | None = None
+        # Where `items` has properties whose entity was given by number.
+        self._numbered: list[int] = []
+        self._one_past_the_end = self._counts_from_zero = False
 
     def _take(self, line: str | Mark) -> None:
         if line is Mark.DRAFTS_ENDED:
@@ -131,6 +137,8 @@ class AnswerReader:
 
     def _property(self, record: PropertyLine, line: str) -> None:
         owner = self._owner(record.entity)
+        self._counts_from_zero |= record.entity == "0"
+        self._one_past_the_end |= record.entity == str(len(self._places))
         if owner is None:
             self._stray("unknown_entity", line, "property")
             return
@@ -141,6 +149,8 @@ class AnswerReader:
         stale = not supported and self._variations[owner] > _MOST_UNSUPPORTED_PROPERTIES
         new = self._hear((owner, record.key, record.value), stale=stale)
         self._detector.property(owner, record.key, borne_out=new and supported)
+        if record.entity.isdigit():
+            self._numbered.append(len(self.items))
         self.items.append(Property(owner, record.key, record.value, excerpt(line)))
 
     def _relation(self, record: RelationLine, line: str, listed: Sequence[FoundEntity]) -> None:
