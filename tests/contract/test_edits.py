@@ -170,6 +170,12 @@ def test_a_purge_drops_the_edits_of_entities_that_nothing_else_names(banks, stor
     assert banks.graph.resolve("Una Shared").description == "Kept"
 
 
+def test_a_lone_name_may_stand_for_a_list(banks):
+    banks.edits.create_entity("Zed Roe", "Person", aliases="Zeddy")
+    banks.edits.merge("Jon Roe", "Zed Roe")
+    assert set(banks.graph.resolve("Jon Roe").aliases) == {"Zed Roe", "Zeddy"}
+
+
 def test_the_halves_of_a_split_count_as_kept_apart(banks):
     banks.edits.split("First Bank", ["ohio"])
     assert banks.edits.dismissed() == {frozenset(entity.id for entity in banks.graph.find("First Bank"))}

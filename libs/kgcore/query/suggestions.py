@@ -14,12 +14,13 @@ import numpy as np
 
 from kgcore.domains.model import PERSON, PLACE
 from kgcore.embedding.model import Vector
+from kgcore.folding import fold
 from kgcore.model.graph import Entity
 from kgcore.query.index import VectorIndex, text_of
 from kgcore.record.workspace import Workspace
 from kgcore.resolution.names import acronym, acronyms_of, agreeing, conflicting, spelling
 from kgcore.resolution.vocabulary import FUNCTION_WORDS, HEAD_NOUNS, LEGAL_FORMS, TITLES
-from kgcore.resolution.words import words
+from kgcore.resolution.words import holds, words
 
 MOST_COMPARED = 2000
 NEAREST = 10
@@ -78,15 +79,27 @@ def _least_cosine(a: Entity, b: Entity) -> float:
     # Things that one sentence names side by side are rarely one, yet may share it as their description.
     if set(a.evidence) & set(b.evidence):
         return np.inf
+    if _goes_by(a, b.name) or _goes_by(b, a.name):
+        return AGREEING
     mine, theirs = _telling_words(a.name), _telling_words(b.name)
     if mine and theirs and (mine <= theirs or theirs <= mine):
         return NESTED_BY_FAMILY.get(a.family, NESTED)
-    return np.inf if a.description and a.description == b.description else UNRELATED
+    # Descriptions that are the same, or that name the other entity, bring unlike things close.
+    entangled = (a.description and a.description == b.description) or _tells_of(a, b.name) or _tells_of(b, a.name)
+    return np.inf if entangled else UNRELATED
+
+
+def _goes_by(entity: Entity, name: str) -> bool:
+    return fold(name) in map(fold, entity.aliases)
+
+
+def _tells_of(entity: Entity, name: str) -> bool:
+    return holds(words(entity.description), words(name))
 
 
 def _alike(workspace: Workspace, index: VectorIndex, entity: Entity) -> list[Entity]:
     near = [other for other, _ in index.nearest(workspace, text_of(entity), 2 * NEAREST)]
-    texts = [entity.name, *sorted(_keys(entity.name))[:12]]
+    texts = [entity.name, *entity.aliases[:5], *sorted(_keys(entity.name))[:12]]
     return [entity, *near, *(other for text in texts for other in workspace.graph.find(text, limit=MOST_SHARING))]
 
 
@@ -102,8 +115,9 @@ def _near_vectors(vectors: Mapping[str, Vector]) -> Iterator[tuple[str, str]]:
 def _sharing_a_key(entities: Mapping[str, Entity]) -> Iterator[tuple[str, str]]:
     sharing = defaultdict(list)
     for id in sorted(entities):
-        for key in _keys(entities[id].name):
-            sharing[entities[id].family, key].append(id)
+        entity = entities[id]
+        for key in _keys(entity.name).union(map(fold, (entity.name, *entity.aliases))):
+            sharing[entity.family, key].append(id)
     for ids in sharing.values():
         if len(ids) <= MOST_SHARING:
             yield from combinations(ids, 2)

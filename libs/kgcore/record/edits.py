@@ -30,7 +30,7 @@ class Edits:
         aliases: Sequence[str] = (),
         properties: Mapping[str, str] | None = None,
     ) -> Edit:
-        return self._make(lambda draft: draft.create_entity(name, type, description, aliases, properties or {}))
+        return self._make(lambda draft: draft.create_entity(name, type, description, _each(aliases), properties or {}))
 
     def update_entity(
         self,
@@ -43,6 +43,7 @@ class Edits:
         properties: Mapping[str, str] | None = None,
     ) -> Edit:
         """`aliases` and `properties` replace those that are shown. Later documents can still add to them."""
+        aliases = None if aliases is None else _each(aliases)
         return self._make(lambda draft: draft.update_entity(entity, name, type, description, aliases, properties))
 
     def delete_entity(self, entity: str) -> Edit:
@@ -58,11 +59,11 @@ class Edits:
         return self._make(lambda draft: draft.delete_relation(id))
 
     def merge(self, survivor: str, others: Sequence[str]) -> Edit:
-        return self._make(lambda draft: draft.merge(survivor, others))
+        return self._make(lambda draft: draft.merge(survivor, _each(others)))
 
     def split(self, entity: str, documents: Sequence[str], *, name: str | None = None) -> Edit:
         """What these documents say of it becomes another entity, the first of the edit's `entities`."""
-        return self._make(lambda draft: draft.split(entity, documents, name))
+        return self._make(lambda draft: draft.split(entity, _each(documents), name))
 
     def dismiss(self, a: str, b: str) -> Edit:
         """Turn down the suggestion to merge them."""
@@ -106,6 +107,11 @@ class Edits:
             derivation.add_edit(edit)
             derivation.run()
             return _describe(session, [edit])[0]
+
+
+def _each(names: Sequence[str]) -> Sequence[str]:
+    """A lone string is one name, not its letters."""
+    return [names] if isinstance(names, str) else names
 
 
 def _describe(session: Session, edits: Sequence[StoredEdit]) -> list[Edit]:

@@ -4,6 +4,10 @@ from kgcore.query import suggestions
 from kgcore.query.suggestions import suggest_merges
 from tests.support.versions import add, org, person, place
 
+SALE = (
+    "Kelp and Fjord sold their seaweed farms along the western coast to a group of local fishing families last spring"
+)
+
 
 def suggested(workspace, index, **options):
     return [(pair.first.name, pair.second.name) for pair in suggest_merges(workspace, index, **options)]
@@ -15,6 +19,7 @@ def suggested(workspace, index, **options):
         (org("World Food Programme", description="Sends aid to Sudan."), org("WFP", description="A UN agency.")),
         (person("Anna Maria Lind", description="A chemist."), person("Anna Lind", description="Won a prize in 1990.")),
         (org("Fjord Shipping Line", description="Runs ferries."), org("Fjord Shipping", description="A ferry firm.")),
+        (org("Nordic Ferries", aliases=["Bluewave"], description="Runs boats."), org("Bluewave", description="Sued.")),
     ],
 )
 def test_two_names_of_one_thing_are_suggested_until_dismissed(workspace, index, first, second):
@@ -33,6 +38,7 @@ def test_two_names_of_one_thing_are_suggested_until_dismissed(workspace, index, 
         (person("Jordan Lee"), org("Jordan Lee")),
         (person("Mira Oss", description="Founded Kelp."), person("Jon Oss", description="Works at Kelp.")),
         (place("Bergen", description="A city in Norway."), place("Oslo", description="A city in Norway.")),
+        (org("Kelp", description=f"{SALE}."), org("Fjord", description=f"{SALE} too.")),
     ],
 )
 def test_similar_but_distinct_things_are_not_suggested(workspace, index, first, second):
