@@ -5,6 +5,7 @@ import pytest
 
 from kgcore.errors import Rejected, Transient
 from kgcore.llm.chat import Message, Meter, PromptTooLong
+from kgcore.llm.stream import Transcript
 from tests.support.scripted_model import Reply, ScriptedModel
 
 HELLO = [Message("user", "Hello")]
@@ -191,3 +192,12 @@ async def test_proxy_variables_do_not_capture_a_loopback_endpoint(model, connect
             monkeypatch.delenv(name, raising=False)
         await connect().complete(HELLO)
     assert (len(model.calls), len(proxy.calls)) == (1, 0)
+
+
+def test_a_refusal_is_not_quoted_since_it_may_hold_the_documents_text():
+    transcript = Transcript(100, lambda delta: True)
+    transcript.take('{"choices": [{"delta": {"refusal": "I will not discuss Mira."}, "finish_reason": "stop"}]}')
+    with pytest.raises(Rejected) as refusal:
+        transcript.answer()
+    assert refusal.value.problem.code == "model_refused"
+    assert "Mira" not in refusal.value.problem.message
