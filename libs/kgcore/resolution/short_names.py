@@ -9,6 +9,7 @@ from kgcore.resolution.clusters import Clusters
 from kgcore.resolution.names import conflicting, descriptive, without_legal_form
 from kgcore.resolution.nicknames import FORMAL_NAMES
 from kgcore.resolution.people import PersonalName
+from kgcore.resolution.vocabulary import HEAD_NOUNS
 from kgcore.resolution.words import words
 
 # A name that this many others contain is ambiguous without looking further, which keeps the search linear.
@@ -16,11 +17,12 @@ _MOST_CANDIDATES = 200
 
 
 def join_legal_forms(clusters: Clusters) -> set[int]:
-    """Joins Kelp to Kelp Ltd. Returns the names left alone because there is a Kelp AS too."""
+    """Joins Kelp to Kelp Ltd. Returns the names left alone because there is a Kelp AS or a Kelp Foundation too."""
     by_stem: dict[tuple[str, ...], list[int]] = {}
     for index, mention in enumerate(clusters.mentions):
         if mention.family == ORGANIZATION and not descriptive(mention.name):
             by_stem.setdefault(without_legal_form(mention.name), []).append(index)
+    with_siblings = {stem[:-1] for stem in by_stem if stem and stem[-1] in HEAD_NOUNS}
     ambiguous = set()
     for stem, indices in by_stem.items():
         short = [index for index in indices if words(clusters.mentions[index].name) == stem]
@@ -28,7 +30,7 @@ def join_legal_forms(clusters: Clusters) -> set[int]:
         for at, index in enumerate(full):
             for other in full[:at]:
                 clusters.join(index, other, "legal_suffix")
-        if len(clusters.roots(full)) > 1:
+        if len(clusters.roots(full)) > 1 or (full and stem in with_siblings):
             ambiguous.update(short)
         elif full:
             for index in short:

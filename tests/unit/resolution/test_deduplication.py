@@ -37,6 +37,7 @@ def test_a_titled_surname_joins_the_only_full_name_and_brings_its_edges():
         [entity("Oss", "Person", "Mira Oss", "Jon Oss"), entity("Mira Oss"), entity("Jon Oss")],
         [entity("J. Oss"), entity("Jon Oss"), entity("Jan Oss")],
         [entity("Kelp", "Company"), entity("Kelp Ltd", "Company"), entity("Kelp AS", "Company")],
+        [entity(name, "Company") for name in ("Kelp", "Kelp Ltd", "Kelp Foundation")],
         [entity(name, "Company") for name in ("ABC", "Alpha Beta Club", "Arctic Boat Corps")],
     ],
 )
