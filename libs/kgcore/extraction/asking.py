@@ -76,6 +76,20 @@ class Asker:
         return outcome
 
 
+class ChatStrategy:
+    """What the strategies that talk to a chat model have in common."""
+
+    def __init__(self, client: Chat, answers: SavedAnswers) -> None:
+        self.model = client.model
+        self._asker = Asker(client, answers)
+
+    def check(self, text: str) -> None:
+        """Any text can be sent."""
+
+    async def prepare(self) -> None:
+        """There is nothing to fetch."""
+
+
 def price(messages: list[Message], answer_tokens: int) -> Usage:
     prompt_tokens = sum(estimate_tokens(message.content) for message in messages)
     return Usage(calls=1, prompt_tokens=prompt_tokens, completion_tokens=answer_tokens)

@@ -2,11 +2,9 @@
 
 from collections.abc import Sequence
 
-from kgcore.extraction.asking import Asker
+from kgcore.extraction.asking import ChatStrategy
 from kgcore.extraction.json.prompts import VERSION
 from kgcore.extraction.json.single_pass import SinglePass
-from kgcore.llm.answers import SavedAnswers
-from kgcore.llm.chat import Chat
 from kgcore.model.findings import Findings, Usage
 from kgcore.model.run import Manifest
 from kgcore.model.text import Group
@@ -16,24 +14,8 @@ from kgcore.reading.tokens import estimate_tokens
 _ANSWER = 0.7
 
 
-class JsonStrategy:
-    def __init__(self, client: Chat, answers: SavedAnswers) -> None:
-        self._client = client
-        self._asker = Asker(client, answers)
-
-    @property
-    def model(self) -> str:
-        return self._client.model
-
-    @property
-    def prompt_version(self) -> str:
-        return VERSION
-
-    def check(self, text: str) -> None:
-        """Any text can be sent."""
-
-    async def prepare(self) -> None:
-        """There is nothing to fetch."""
+class JsonStrategy(ChatStrategy):
+    prompt_version = VERSION
 
     async def find_entities(self, manifest: Manifest, group: Group) -> Findings:
         return await self._asker.ask(manifest.run, SinglePass(manifest, group), len(group.sentences))

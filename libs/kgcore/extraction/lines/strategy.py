@@ -2,13 +2,11 @@
 
 from collections.abc import Sequence
 
-from kgcore.extraction.asking import Asker, price
+from kgcore.extraction.asking import ChatStrategy, price
 from kgcore.extraction.inquiry import Question
 from kgcore.extraction.lines.passes import EntityPass, RelationPass
 from kgcore.extraction.lines.prompts import VERSION
 from kgcore.filtering.entities import filter_entities
-from kgcore.llm.answers import SavedAnswers
-from kgcore.llm.chat import Chat
 from kgcore.model.findings import Findings, Usage
 from kgcore.model.run import Manifest
 from kgcore.model.text import Group
@@ -18,24 +16,8 @@ from kgcore.reading.tokens import estimate_tokens
 _ENTITY_ANSWER, _RELATION_ANSWER, _ENTITY_LIST = 0.35, 0.25, 0.1
 
 
-class LinesStrategy:
-    def __init__(self, client: Chat, answers: SavedAnswers) -> None:
-        self._client = client
-        self._asker = Asker(client, answers)
-
-    @property
-    def model(self) -> str:
-        return self._client.model
-
-    @property
-    def prompt_version(self) -> str:
-        return VERSION
-
-    def check(self, text: str) -> None:
-        """Any text can be sent."""
-
-    async def prepare(self) -> None:
-        """There is nothing to fetch."""
+class LinesStrategy(ChatStrategy):
+    prompt_version = VERSION
 
     async def find_entities(self, manifest: Manifest, group: Group) -> Findings:
         return await self._asker.ask(manifest.run, EntityPass(manifest, group), len(group.sentences))
