@@ -4,7 +4,7 @@ import asyncio
 import logging
 
 from kgcore.engine import Engine
-from kgcore.errors import KgError, Problem
+from kgcore.errors import KgError, Problem, internal_problem
 
 log = logging.getLogger(__name__)
 
@@ -34,9 +34,9 @@ class Indexer:
                     caught_up = True
                 await self._sync_stale()
             except Exception as error:
-                problem = error.problem if isinstance(error, KgError) else Problem("index_failed", repr(error))
+                problem = error.problem if isinstance(error, KgError) else internal_problem(error)
                 if problem != self.problem:
-                    log.warning("vectors stay queued: %s", problem.message)
+                    log.warning("vectors stay queued: %s", problem.message, exc_info=not isinstance(error, KgError))
                 self.problem = problem
                 await asyncio.sleep(_RETRY_SECONDS)
             else:

@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Callable, Iterable
 
 from kgcore import pipeline
 from kgcore.engine import Engine
-from kgcore.errors import Problem, Rejected, Unavailable, internal_problem
+from kgcore.errors import Problem, Rejected, Transient, Unavailable, internal_problem
 from kgcore.extraction.strategy import Strategy
 from kgcore.model.findings import Findings, Usage
 from kgcore.model.record import Facts, Outcome, Version
@@ -39,7 +39,11 @@ async def carry_out(engine: Engine, run: Run, submission: Submission, on_progres
     paid: list[Usage] = []
 
     async def fail(problem: Problem) -> Outcome:
-        return await pipeline.fail(engine, run, problem, submission, Facts(usage=sum(paid, Usage())))
+        try:
+            return await pipeline.fail(engine, run, problem, submission, Facts(usage=sum(paid, Usage())))
+        except (Rejected, Transient):
+            # What refused the document can refuse the record of its failure too.
+            return refusal(Refused(run.document, run.workspace, problem), run.id)
 
     async with running(engine.settings.data_dir, submission):
         try:
@@ -51,7 +55,7 @@ async def carry_out(engine: Engine, run: Run, submission: Submission, on_progres
                 lambda: asyncio.to_thread(workspace.documents.stopped, run),
             )
             return await pipeline.finish(engine, plan.manifest, plan.source, facts)
-        except Rejected as error:
+        except (Rejected, Transient) as error:
             return await fail(error.problem)
         except Unavailable as error:
             await fail(error.problem)

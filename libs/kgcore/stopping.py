@@ -3,9 +3,10 @@
 import asyncio
 import hashlib
 from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import suppress
 from typing import Any, TypeVar
 
-from kgcore.errors import Problem, Rejected
+from kgcore.errors import Problem, Rejected, Transient, Unavailable
 
 T = TypeVar("T")
 
@@ -22,15 +23,18 @@ async def unless_stopped(
     work: Callable[[], Coroutine[Any, Any, T]], stopped: Callable[[], Awaitable[Problem | None]]
 ) -> T:
     """Raises `Rejected` once `stopped` gives a reason, closing any model call that is in flight."""
-    task: asyncio.Task[T] | None = None
+    if problem := await stopped():
+        raise Rejected(problem.code, problem.message)
+    task = asyncio.create_task(work())
     try:
-        while (problem := await stopped()) is None:
-            task = task or asyncio.create_task(work())
+        while problem is None:
             await asyncio.wait([task], timeout=_CHECK_SECONDS)
             if task.done():
                 return task.result()
+            # Not knowing is no reason to throw away calls that are being paid for. The commit checks again.
+            with suppress(Transient, Unavailable):
+                problem = await stopped()
         raise Rejected(problem.code, problem.message)
     finally:
-        if task is not None:
-            task.cancel()
-            await asyncio.gather(task, return_exceptions=True)
+        task.cancel()
+        await asyncio.gather(task, return_exceptions=True)

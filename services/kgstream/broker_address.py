@@ -39,6 +39,10 @@ def required_broker_url(settings: Settings) -> str:
     raise Unavailable("no_broker", "No broker is known. Set KGSTREAM_NATS_URL, or start `kgstream up` in this folder.")
 
 
+def without_credentials(url: str) -> str:
+    return url.rpartition("@")[2]
+
+
 @contextmanager
 def sole_owner(settings: Settings) -> Iterator[None]:
     """Held by whoever runs the data folder's own broker."""

@@ -1,6 +1,7 @@
 """The NATS server that keeps its data in the data folder."""
 
 import asyncio
+import logging
 import shutil
 import socket
 from collections.abc import AsyncIterator
@@ -10,6 +11,8 @@ from pathlib import Path
 from kgcore.errors import Unavailable
 from kgcore.settings import Settings
 from kgstream.processes import Supervised
+
+log = logging.getLogger(__name__)
 
 USUAL_PORT = 4222
 
@@ -43,21 +46,24 @@ def free_port(preferred: int = 0) -> int:
 async def local_nats(settings: Settings, port: int) -> AsyncIterator[str]:
     """Yields its URL once it listens."""
     server, folder = find_server(settings), store_dir(settings)
+    if await _listening(port):
+        raise Unavailable("port_in_use", f"Port {port} is in use. Name another, or set KGSTREAM_NATS_URL to use it.")
     folder.mkdir(parents=True, exist_ok=True)
-    config, log = folder / "nats.conf", folder / "nats.log"
+    config, log_file = folder / "nats.conf", folder / "nats.log"
     # By default the server syncs every two minutes, and a power cut would lose accepted documents.
     config.write_text("jetstream { sync_interval: always }\nlogfile_size_limit: 10MB\n")
-    command = [server, "-js", "-sd", str(folder), "-a", "127.0.0.1", "-p", str(port), "-l", str(log)]
+    command = [server, "-js", "-sd", str(folder), "-a", "127.0.0.1", "-p", str(port), "-l", str(log_file)]
     check = await asyncio.create_subprocess_exec(
         server, "-t", "-c", config, stdout=asyncio.subprocess.DEVNULL, stderr=asyncio.subprocess.DEVNULL
     )
-    # Servers before 2.10 do not know the setting.
     if await check.wait() == 0:
         command += ["-c", str(config)]
+    else:
+        log.warning("%s cannot sync each write, so a power cut may lose documents. 2.10 and later can.", server)
     async with Supervised("nats-server", command) as process:
         while not await _listening(port):
             if process.exits:
-                raise Unavailable("no_nats_server", f"nats-server did not start on port {port}. See {log}.")
+                raise Unavailable("no_nats_server", f"nats-server did not start on port {port}. See {log_file}.")
             await asyncio.sleep(0.05)
         yield f"nats://127.0.0.1:{port}"
 

@@ -1,16 +1,24 @@
-"""Child processes that are restarted when they die, and the signals that end this one."""
+"""Child processes that are restarted when they die, and the signals and threads of this one."""
 
 import asyncio
+import ctypes
 import logging
 import signal
-from collections.abc import Mapping, Sequence
+import sys
+import time
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from typing import Self
 
 log = logging.getLogger(__name__)
 
 _RESTART_SECONDS = 2
+_LONGEST_RESTART_SECONDS = 60
 _STOP_SECONDS = 10
+_THREADS = 64
+_PR_SET_PDEATHSIG = 1
 
 
 def stop_signal() -> asyncio.Event:
@@ -19,6 +27,18 @@ def stop_signal() -> asyncio.Event:
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)
     return stopping
+
+
+def widen_thread_pool() -> None:
+    """The default has four threads more than cores, and commits that wait for a lock would take them all."""
+    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_THREADS))
+
+
+def _ending_with_parent() -> Callable[[], object] | None:
+    """Orphans of a killed `up` would work on, and the next `up` would start a second broker on the same files."""
+    if sys.platform == "linux":
+        return partial(ctypes.CDLL(None).prctl, _PR_SET_PDEATHSIG, int(signal.SIGTERM))
+    return None
 
 
 class Supervised:
@@ -42,17 +62,25 @@ class Supervised:
                 await asyncio.wait_for(self._process.wait(), _STOP_SECONDS)
             except TimeoutError:
                 self._process.kill()
+                await self._process.wait()
 
     async def _start(self) -> None:
         self._process = await asyncio.create_subprocess_exec(
-            *self._command, env=self._env, stdin=asyncio.subprocess.DEVNULL
+            *self._command, env=self._env, stdin=asyncio.subprocess.DEVNULL, preexec_fn=_ending_with_parent()
         )
 
     async def _restart(self) -> None:
+        pause = 0
         while True:
+            started = time.monotonic()
             status = await self._process.wait()
             self.exits += 1
+            short_lived = time.monotonic() - started < _LONGEST_RESTART_SECONDS
+            pause = min(2 * pause, _LONGEST_RESTART_SECONDS) if pause and short_lived else _RESTART_SECONDS
             # Ctrl-C reaches the children too, and then this task is cancelled before the pause ends.
-            await asyncio.sleep(_RESTART_SECONDS)
+            await asyncio.sleep(pause)
             log.warning("%s ended with status %d and is started again", self._name, status)
-            await self._start()
+            try:
+                await self._start()
+            except OSError as error:
+                log.warning("%s cannot be started: %s", self._name, error)

@@ -11,7 +11,7 @@ from contextlib import AsyncExitStack, closing, suppress
 from msgspec.structs import replace
 
 from kgcore.engine import Engine
-from kgcore.errors import Problem, Unavailable
+from kgcore.errors import KgError, Problem, Unavailable
 from kgcore.indexer import Indexer
 from kgcore.settings import Settings
 from kgstream.aggregator import Aggregator
@@ -31,6 +31,7 @@ from kgstream.observability.health import serve_health
 from kgstream.observability.tracing import Tracing
 from kgstream.pass1 import Pass1
 from kgstream.pass2 import Pass2
+from kgstream.processes import widen_thread_pool
 from kgstream.splitter import Splitter
 
 log = logging.getLogger(__name__)
@@ -46,10 +47,12 @@ HANDLERS: dict[str, Callable[[Wiring], Handler]] = {
 }
 # More than one, so that a note is not held up while a book is split or committed.
 _SLOTS_WITHOUT_MODEL = 3
+_STORE_CHECK_SECONDS = 5
 
 
 async def serve(service: Service, settings: Settings, stopping: asyncio.Event, on_stopped: Callable[[], None]) -> None:
-    """Until `stopping` is set. Raises `Unavailable` only if the broker cannot be reached at the start."""
+    """Until `stopping` is set. Raises `Unavailable` if the broker is away at the start, or ends the connection."""
+    widen_thread_pool()
     async with AsyncExitStack() as stack:
         tracing = Tracing(service, settings.otlp_url)
         stack.callback(tracing.close)
@@ -63,6 +66,8 @@ async def serve(service: Service, settings: Settings, stopping: asyncio.Event, o
         queues = [queue for queue in QUEUES.values() if queue.service == service]
         workers = [Worker(bus, queue, HANDLERS[queue.name](wiring), slots, wiring.fleet.beat) for queue in queues]
         pulse = _Pulse(wiring, workers)
+        if service == "finalizer":
+            await pulse.check_store()
         health_url = await stack.enter_async_context(serve_health(settings, pulse.waiting))
         replica = Replica(
             service=service,
@@ -74,19 +79,21 @@ async def serve(service: Service, settings: Settings, stopping: asyncio.Event, o
         )
         with bus.jetstream():
             await bus.broker.start()
-        background = [asyncio.create_task(pulse.run(replica))]
+        duties = [stopping.wait(), pulse.run(replica)]
         if service == "finalizer":
-            background.append(asyncio.create_task(wiring.indexer.run()))
+            duties += [wiring.indexer.run(), pulse.watch_store()]
         log.info("ready, with %d slots and health at %s", slots, health_url)
 
-        await stopping.wait()
-        for task in background:
+        # A duty that fails ends the replica, which is then restarted, where it would otherwise limp on unseen.
+        ended, others = await asyncio.wait(map(asyncio.create_task, duties), return_when=asyncio.FIRST_COMPLETED)
+        for task in others:
             task.cancel()
         await asyncio.gather(*(worker.hand_over() for worker in workers))
         with suppress(Unavailable):
             await wiring.fleet.withdraw(replica)
         log.info("stopped; any jobs in hand were handed over")
         on_stopped()
+        ended.pop().result()
 
 
 class _Pulse:
@@ -95,9 +102,25 @@ class _Pulse:
     def __init__(self, wiring: Wiring, workers: list[Worker]) -> None:
         self._wiring, self._workers = wiring, workers
         self._broker_problem: Problem | None = None
+        self._store_problem: Problem | None = None
 
     def waiting(self) -> Problem | None:
-        return self._broker_problem or next((worker.waiting for worker in self._workers if worker.waiting), None)
+        problems = (self._broker_problem, *(worker.waiting for worker in self._workers), self._store_problem)
+        return next(filter(None, problems), None)
+
+    async def check_store(self) -> None:
+        try:
+            await asyncio.to_thread(lambda: self._wiring.engine.store.ping())
+        except KgError as error:
+            self._store_problem = error.problem
+        else:
+            self._store_problem = None
+
+    async def watch_store(self) -> None:
+        """So that readiness does not wait for a job to find the graph store gone."""
+        while True:
+            await asyncio.sleep(1 if self._store_problem else _STORE_CHECK_SECONDS)
+            await self.check_store()
 
     async def run(self, replica: Replica) -> None:
         fleet = self._wiring.fleet
@@ -112,6 +135,9 @@ class _Pulse:
                 # A stalled index is worth telling `status`, though it stops no document.
                 await fleet.advertise(replace(replica, waiting=self.waiting(), degraded=self._wiring.indexer.problem))
             except Unavailable as error:
+                # After some of the server's errors, such as expired credentials, the client does not reconnect.
+                if self._wiring.bus.client.is_closed:
+                    raise
                 if self._broker_problem is None:
                     log.error("waiting: %s", error, extra={"code": error.problem.code})
                 self._broker_problem = error.problem

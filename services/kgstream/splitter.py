@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import time
+from contextlib import suppress
 from itertools import islice
 
 from msgspec.structs import replace
@@ -12,16 +13,16 @@ from kgcore import pipeline
 from kgcore.errors import Problem, Rejected, Unavailable
 from kgcore.model.findings import Findings, Usage
 from kgcore.model.run import Order, Run, Submission
+from kgcore.reading.files import is_json_lines
 from kgcore.reading.submissions import Refused, expand
 from kgcore.runner import refusal
 from kgcore.window import Window
 from kgstream.bus import ingest
-from kgstream.bus.announcing import announce
+from kgstream.bus.announcing import announce, shortened
 from kgstream.bus.bucket import Bucket
 from kgstream.bus.runs import Job, RunState, run_id
 from kgstream.bus.stage import Wiring
 from kgstream.bus.subjects import ANSWERS
-from kgstream.observability import metrics
 from kgstream.observability.logs import about
 
 log = logging.getLogger(__name__)
@@ -45,6 +46,18 @@ class Splitter:
     async def give_up(self, message: Msg, problem: Problem) -> None:
         await self._take(message, problem)
 
+    async def write_off(self, message: Msg, problem: Problem) -> None:
+        envelope = ingest.Envelope({})
+        with suppress(Rejected):
+            envelope = ingest.open_envelope(message)
+        order = await ingest.order_of(self._bus, message)
+        # Of a JSON Lines file, one event stands for all the lines that have no run yet.
+        while is_json_lines(str(envelope.fields.get("filename"))) and await self._has_run(order):
+            order = replace(order, step=order.step + 1)
+        await self._refuse(order, envelope.refused(Rejected(problem.code, problem.message)))
+        if envelope.body:
+            await ingest.delete_body(self._bus, envelope.body)
+
     async def report_wait(self, message: Msg, problem: Problem) -> None:
         """There is no run to report on yet. Health and `status` say why the splitter waits."""
 
@@ -66,24 +79,32 @@ class Splitter:
             await ingest.delete_body(self._bus, envelope.body)
 
     async def _refuse(self, order: Order, refused: Refused) -> None:
-        # A redelivered message whose body is gone has its run already.
-        if await self._runs.state(refused.workspace, run_id(order)) is None:
-            outcome = await self._runs.end(refusal(refused, run_id(order)))
-            await announce(self._bus, outcome)
-            metrics.DOCUMENTS.labels(outcome.status).inc()
-            log.info("refused: %s", refused.problem.message, extra={"code": refused.problem.code})
+        # A redelivered message whose body is gone has its run already, in whichever workspace the body named.
+        if await self._runs.state("*", run_id(order)) is None:
+            problem = shortened(refused.problem)
+            log.info("refused: %s", problem.message, extra={"code": problem.code})
+            await self._wiring.end(refusal(replace(refused, problem=problem), run_id(order)))
+
+    async def _has_run(self, order: Order) -> bool:
+        return bool(await self._runs.state("*", run_id(order)) or await self._runs.outcome(run_id(order)))
 
     async def _start(self, order: Order, submission: Submission, problem: Problem | None) -> None:
         run = Run(run_id(order), submission.workspace, submission.id, order)
         about(run)
         found = await self._runs.state(run.workspace, run.id)
-        if found is None and await self._runs.outcome(run.id):
+        if await self._runs.outcome(run.id):
+            await self._runs.discard(run.workspace, run.id)
             return
         with self._wiring.tracing.span("splitter", run, {}) as trace:
             if found is None:
                 await self._wait_for_room()
                 state = RunState(run, await self._plan(run, submission, problem))
-                if not await self._runs.advance(state, 0):
+                first = await self._runs.advance(state, 0)
+                if await self._runs.outcome(run.id):
+                    # Another delivery took the run to its end meanwhile, so nobody else would clear this away.
+                    await self._runs.discard(run.workspace, run.id)
+                    return
+                if not first:
                     # Another replica got there first; make sure that its groups were released.
                     await self._start(order, submission, problem)
                     return
@@ -105,7 +126,7 @@ class Splitter:
             plan = await asyncio.to_thread(pipeline.split, self._engine, run, submission)
         except Rejected as error:
             await self._runs.keep(run, "source", pipeline.Source(replace(submission, data=None), (), Usage()))
-            return Window(total=0, halted=error.problem)
+            return Window(total=0, halted=shortened(error.problem))
         groups = ((f"pass1.{position}", Findings(group=group)) for position, group in enumerate(plan.groups))
         values = iter([("manifest", plan.manifest), ("source", plan.source), *groups])
         while batch := list(islice(values, _PARALLEL_WRITES)):

@@ -11,7 +11,7 @@ from pydantic import SecretStr
 from kgcore.engine import Engine
 from kgcore.errors import Unavailable
 from kgcore.settings import Settings
-from kgstream.broker_address import record_url, sole_owner
+from kgstream.broker_address import record_url, sole_owner, without_credentials
 from kgstream.bus.connection import connect
 from kgstream.bus.fleet import Fleet
 from kgstream.bus.subjects import SERVICES
@@ -48,7 +48,7 @@ async def up(settings: Settings, nats_port: int | None, stopping: asyncio.Event,
             if failed := [name for name, child in children.items() if child.exits]:
                 raise Unavailable("service_failed", f"The {failed[0]} did not start; its message is above.")
             await asyncio.sleep(0.2)
-        tell(f"kgstream is up. Publish to kg.ingest at {url.rpartition('@')[2]}, or run `kgstream submit FILE`.")
+        tell(f"kgstream is up. Publish to kg.ingest at {without_credentials(url)}, or run `kgstream submit FILE`.")
         await stopping.wait()
 
 

@@ -40,10 +40,11 @@ def run(folder, documents, *, kills=0, failure_rate=0.0, delay=0.0, seed=0, **se
 
     victims = [*SERVICES * kills, *(["broker"] if kills else [])]
     chance.shuffle(victims)
+    settings = {"llm_concurrency": SLOTS} | settings
     with (
         ScriptedModel(answer) as model,
         Nats(folder / "nats") as nats,
-        Fleet(folder, {"nats_url": nats.url, "llm_concurrency": SLOTS, **model.settings, **settings}) as fleet,
+        Fleet(folder, {"nats_url": nats.url, **model.settings, **settings}, apart=victims) as fleet,
         Client(nats.url) as client,
     ):
         started, sequences, during_work = time.monotonic(), [], 0

@@ -12,10 +12,11 @@ from pathlib import Path
 import httpx
 import nats
 
-from tests.support.servers import wait_until
+from tests.support.servers import ROOT, wait_until
 
 SERVICES = ("splitter", "pass1", "filter", "pass2", "aggregator", "finalizer")
 KGSTREAM = (sys.executable, "-m", "kgstream")
+TOGETHER = (sys.executable, "-m", "tests.support.together")
 
 
 def environment(settings):
@@ -39,11 +40,11 @@ def graph_of(export):
 
 class Replica:
     def __init__(self, service, settings, log, command=KGSTREAM):
+        """`service` may be several, separated by spaces, for the command `TOGETHER`."""
         self.service, self.log = service, log
+        env = environment(settings) | ({"PYTHONPATH": str(ROOT)} if command == TOGETHER else {})
         with log.open("wb") as file:
-            self.process = subprocess.Popen(
-                [*command, "run", service], env=environment(settings), stderr=file, cwd=log.parent
-            )
+            self.process = subprocess.Popen([*command, "run", *service.split()], env=env, stderr=file, cwd=log.parent)
 
     @property
     def lines(self):
@@ -52,9 +53,9 @@ class Replica:
 
     def wait_ready(self):
         def ready():
-            line = next((line for line in self.lines if line["message"].startswith("ready")), None)
-            assert line or self.process.poll() is None, self.log.read_text()
-            return line
+            lines = [line for line in self.lines if line["message"].startswith("ready")]
+            assert self.process.poll() is None, self.log.read_text()
+            return len(lines) == len(self.service.split()) and lines[0]
 
         self.health_url = wait_until(ready, timeout=180, what=self.service)["message"].split()[-1]
         return self
@@ -68,17 +69,23 @@ class Replica:
 
 
 class Fleet:
-    """`with Fleet(folder, settings) as fleet` starts one replica of each service, unless `services` says otherwise."""
+    """`with Fleet(folder, settings) as fleet` starts one replica of each service, unless `services` says otherwise.
 
-    def __init__(self, folder, settings, services=SERVICES):
+    With `apart`, only those services get a process each. The rest share one, and `running` does not find them.
+    """
+
+    def __init__(self, folder, settings, services=SERVICES, apart=SERVICES):
         self.folder = Path(folder)
         self.settings = {"data_dir": self.folder / "data", **settings}
-        self.services, self.replicas = services, []
+        self.services, self.apart, self.replicas = services, apart, []
 
     def __enter__(self):
         self.folder.mkdir(parents=True, exist_ok=True)
         try:
-            self.start(*self.services)
+            if rest := " ".join(service for service in self.services if service not in self.apart):
+                self.spawn(rest, TOGETHER)
+            self.start(*(service for service in self.services if service in self.apart))
+            self.replicas[0].wait_ready()
         except BaseException:
             self.__exit__()
             raise
@@ -89,7 +96,7 @@ class Fleet:
             replica.end(signal.SIGKILL)
 
     def spawn(self, service, command=KGSTREAM, **settings):
-        log = self.folder / f"{service}-{len(self.replicas)}.log"
+        log = self.folder / f"{service.replace(' ', '-')}-{len(self.replicas)}.log"
         self.replicas.append(Replica(service, self.settings | settings, log, command))
         return self.replicas[-1]
 

@@ -4,12 +4,14 @@ import json
 import re
 import signal
 import subprocess
+import sys
 import threading
 from contextlib import ExitStack, contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx
 import psutil
+import pytest
 from nats.js.api import StreamConfig
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
@@ -40,7 +42,7 @@ def test_a_cluster_that_loses_a_node_loses_no_document(tmp_path, model):
         url = ",".join(f"nats://127.0.0.1:{node.port}" for node in nodes.values())
         settings = {"nats_url": url, "nats_replicas": 3, "ack_wait": 5, **model.settings}
         wait_until(lambda: "backlog" in kgstream("status", settings=settings, status=None).stdout, what="a leader")
-        stack.enter_context(Fleet(tmp_path / "fleet", settings))
+        stack.enter_context(Fleet(tmp_path / "fleet", settings, apart=()))
         client = stack.enter_context(Client(url))
         sequences = [client.publish(f"d{number}", story(3000, seed=number)) for number in range(4)]
         wait_until(lambda: len(model.calls) > 6)
@@ -68,7 +70,7 @@ def test_credentials_and_tls_are_settings(tmp_path, model):
         denied = kgstream("status", settings=settings | {"nats_password": "hunter3"}, status=1)
         assert "KGSTREAM_NATS_PASSWORD" in denied.stderr and "hunter3" not in denied.stderr
 
-        with Fleet(tmp_path / "fleet", settings | model.settings) as fleet:
+        with Fleet(tmp_path / "fleet", settings | model.settings, apart=()) as fleet:
             assert "2 relations" in fleet.command("submit", "-", "--wait", input=NOTE).stdout
 
 
@@ -93,7 +95,7 @@ def test_a_run_is_one_trace_across_the_stages(tmp_path, nats, model):
     with ThreadingHTTPServer(("127.0.0.1", 0), Collector) as collector:
         threading.Thread(target=collector.serve_forever, daemon=True).start()
         settings = {"nats_url": nats.url, "otlp_url": f"http://127.0.0.1:{collector.server_port}", **model.settings}
-        with Fleet(tmp_path / "fleet", settings) as fleet:
+        with Fleet(tmp_path / "fleet", settings, apart=()) as fleet:
             fleet.command("submit", "-", "--wait", input=NOTE)
             wait_until(lambda: len(spans) == len(SERVICES))
         collector.shutdown()
@@ -103,7 +105,7 @@ def test_a_run_is_one_trace_across_the_stages(tmp_path, nats, model):
 
 
 @contextmanager
-def up(settings, log):
+def up(settings, log, ending=signal.SIGTERM):
     with log.open("wb") as file:
         command = [*KGSTREAM, "up", "--nats-port", str(free_port()), "--http-port", "0"]
         process = subprocess.Popen(command, env=environment(settings), stderr=file)
@@ -111,12 +113,30 @@ def up(settings, log):
     try:
         wait_until(lambda: process.poll() or all(x in log.read_text() for x in ("is up", "Explorer")), timeout=180)
         assert process.poll() is None, log.read_text()
+        yield psutil.Process(process.pid).children()
         children = psutil.Process(process.pid).children()
-        yield children
     finally:
-        process.send_signal(signal.SIGTERM)
-        assert process.wait(timeout=60) == 0
-    assert not any(child.is_running() for child in children)
+        process.send_signal(ending)
+        assert process.wait(timeout=60) == (0 if ending == signal.SIGTERM else -ending)
+    wait_until(lambda: not any(map(alive, children)), timeout=0 if ending == signal.SIGTERM else 60)
+
+
+def alive(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux signals a child when its parent dies")
+def test_up_leaves_no_orphans_when_it_is_killed(tmp_path, model):
+    installed("nats.sh")
+    with up({"data_dir": tmp_path / "data", **model.settings}, tmp_path / "up.log", signal.SIGKILL) as children:
+        assert len(children) == len(SERVICES) + 2
+
+
+def test_up_does_not_take_another_server_on_its_port_for_its_own(tmp_path, nats):
+    assert "in use" in kgstream("up", "--nats-port", nats.port, settings={"data_dir": tmp_path}, status=1).stderr
 
 
 def test_up_serves_the_other_commands_and_shares_their_answers(tmp_path, model):

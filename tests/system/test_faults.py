@@ -4,7 +4,9 @@ import json
 import signal
 import sys
 import threading
+import time
 from collections import Counter
+from itertools import repeat
 
 import pytest
 
@@ -31,6 +33,29 @@ pipeline.filter_group = filter_or_die
 main()
 """
 
+# A finalizer whose store refuses every change, as Neo4j does when it is short of memory.
+REFUSED_FINALIZER = """
+from kgcore.errors import Transient
+from kgcore.record.documents import Documents
+from kgstream.cli import main
+
+def refuse(*_):
+    raise Transient("graph_refused", "Out of memory.")
+
+Documents.commit = Documents.fail = refuse
+main()
+"""
+
+# A splitter whose process dies on one message, before it knows what the message holds.
+FRAGILE_SPLITTER = """
+import os
+from kgstream import splitter
+from kgstream.cli import main
+
+splitter.expand = lambda submission: os._exit(9)
+main()
+"""
+
 
 @pytest.fixture
 def client(nats):
@@ -40,8 +65,8 @@ def client(nats):
 
 @pytest.fixture
 def fleet_with(tmp_path, nats, model):
-    def build(services=SERVICES, **settings):
-        return Fleet(tmp_path / "fleet", {"nats_url": nats.url, **model.settings, **settings}, services)
+    def build(services=SERVICES, apart=(), **settings):
+        return Fleet(tmp_path / "fleet", {"nats_url": nats.url, **model.settings, **settings}, services, apart)
 
     return build
 
@@ -54,8 +79,8 @@ def test_a_call_that_lasts_three_ack_deadlines_is_made_once(fleet_with, client, 
     assert len(model.calls) == 2
 
 
-def test_work_waits_out_a_dead_endpoint_and_an_exhausted_quota(fleet_with, client, model):
-    with fleet_with(llm_attempts=1, llm_api_key="sk-very-secret") as fleet:
+def test_work_waits_out_a_dead_endpoint_an_exhausted_quota_and_a_proxy_with_no_upstream(fleet_with, client, model):
+    with fleet_with(apart=["pass1"], llm_attempts=1, llm_api_key="sk-very-secret") as fleet:
         pass1 = fleet.running("pass1")[0]
         model.stop()
         sequence = client.publish("a", NOTE)
@@ -71,6 +96,9 @@ def test_work_waits_out_a_dead_endpoint_and_an_exhausted_quota(fleet_with, clien
         model.start()
         wait_until(lambda: "No credit left" in pass1.get("/readyz").text)
 
+        model.answer = lambda call: Reply(status=503, json={"error": "No upstream."})
+        wait_until(lambda: "No upstream" in pass1.get("/readyz").text)
+
         model.answer = capitalised_names
         assert client.outcome(sequence)["status"] == "done"
         assert pass1.get("/readyz").status_code == 200
@@ -80,7 +108,7 @@ def test_work_waits_out_a_dead_endpoint_and_an_exhausted_quota(fleet_with, clien
 @pytest.mark.parametrize(("how", "ack_wait"), [(signal.SIGTERM, 3600), (signal.SIGKILL, 3)])
 def test_another_replica_takes_over_the_job_and_its_lease(fleet_with, client, model, how, ack_wait):
     model.answer = lambda call: Reply(["NONE"], hold=threading.Event())
-    with fleet_with(ack_wait=ack_wait) as fleet:
+    with fleet_with(apart=["pass1"], ack_wait=ack_wait) as fleet:
         sequence = client.publish("a", NOTE)
         wait_until(lambda: model.calls)
         first, _ = fleet.running("pass1")[0], fleet.start("pass1")
@@ -112,6 +140,69 @@ def test_a_group_that_keeps_crashing_its_worker_is_given_up_and_can_be_retried(f
         fleet.command("retry", "a")
 
 
+def test_a_message_that_crashes_the_splitter_even_when_given_up_still_ends(fleet_with, client):
+    with fleet_with(["finalizer"], ack_wait=1) as fleet:
+        client.publish("a", NOTE)
+
+        def ended():
+            if not fleet.running("splitter"):
+                fleet.spawn("splitter", command=[sys.executable, "-c", FRAGILE_SPLITTER])
+            return client.events("failed")
+
+        [failed] = wait_until(ended, timeout=180)
+        assert (failed["document"], failed["error"]["code"]) == ("a", "worker_crashed")
+        wait_until(lambda: not client.stored("KG_INGEST"))
+
+
+def test_a_run_whose_failure_cannot_be_recorded_still_ends_with_its_cause(fleet_with, client):
+    with fleet_with(SERVICES[:-1]) as fleet:
+        fleet.spawn("finalizer", command=[sys.executable, "-c", REFUSED_FINALIZER])
+        failed = client.outcome(client.publish("a", NOTE))
+
+        assert (failed["document"], failed["error"]) == ("a", {"code": "graph_refused", "message": "Out of memory."})
+        wait_until(lambda: not any(map(client.stored, ["KV_kg_scratch", "KV_kg_runs", "KG_WORK"])))
+
+
+def test_a_stalled_group_makes_the_document_partial_and_retry_calls_for_it_alone(fleet_with, client, model):
+    def answer(call):
+        stalled = "Vardø" in call.prompt
+        return Reply(repeat(b": keep-alive\n\n"), pause=0.1) if stalled else capitalised_names(call)
+
+    model.answer = answer
+    with fleet_with(llm_stall_timeout=2) as fleet:
+        text = f"{story(1500)}\n\nAsta Vinje lives in Vardø.\n\n{story(1500, seed=1)}"
+        partial = client.outcome(client.publish("a", text))
+        assert (partial["status"], partial["unread_groups"]) == ("partial", 1)
+
+        model.answer, model.calls = capitalised_names, []
+        fleet.command("retry", "a")
+
+    assert ["Vardø" in call.prompt for call in model.calls] == [True, True]
+
+
+def test_an_answer_that_arrives_while_the_broker_is_away_is_not_paid_for_again(fleet_with, client, model, nats):
+    release = threading.Event()
+    model.answer = lambda call: Reply([capitalised_names(call)], hold=release)
+    with fleet_with():
+        sequence = client.publish("a", NOTE)
+        wait_until(lambda: model.calls)
+        nats.kill()
+        release.set()
+        wait_until(lambda: model.calls[0].deltas_sent)
+        # Past the next check for a cancellation, which needs the broker.
+        time.sleep(2)
+        nats.start()
+
+        assert client.outcome(sequence)["status"] == "done"
+    assert len(model.calls) == 2
+
+
+def test_a_finalizer_is_not_ready_while_its_graph_store_is_unreachable(fleet_with):
+    with fleet_with(["finalizer"], SERVICES, neo4j_url=f"bolt://127.0.0.1:{free_port()}") as fleet:
+        ready = fleet.running("finalizer")[0].get("/readyz")
+    assert ready.status_code == 503 and "KGSTREAM_NEO4J_URL" in ready.text
+
+
 def test_the_services_mend_a_broker_that_came_back_empty(fleet_with, client, nats, tmp_path):
     with fleet_with() as fleet:
         client.outcome(client.publish("a", "Mira Oss joined Kelp Ltd."))
@@ -140,7 +231,7 @@ def test_a_full_broker_refuses_new_documents_and_keeps_the_accepted(fleet_with, 
 
 
 def test_no_run_starts_while_saved_answers_are_over_their_limit(fleet_with, client):
-    with fleet_with(nats_state_mb=1) as fleet:
+    with fleet_with(apart=["splitter"], nats_state_mb=1) as fleet:
         for number in range(3):
             client.run(client.js.publish(f"$KV.kg_answers.filler.{number}", bytes(500_000)))
         sequence = client.publish("a", NOTE)

@@ -2,10 +2,21 @@
 
 import msgspec
 
+from kgcore.errors import Problem
 from kgcore.model.record import Outcome
 from kgstream.bus.connection import Bus
 from kgstream.bus.subjects import event_subject
 from kgstream.events import Progress, Removed
+
+_LONGEST_MESSAGE = 4000
+
+
+def shortened(problem: Problem) -> Problem:
+    """A message may quote what was submitted, and its event must still fit the broker's limit."""
+    if len(problem.message) <= _LONGEST_MESSAGE:
+        return problem
+    half = _LONGEST_MESSAGE // 2
+    return Problem(problem.code, f"{problem.message[:half]}…{problem.message[-half:]}")
 
 
 async def announce(bus: Bus, event: Progress | Outcome | Removed) -> None:

@@ -39,7 +39,7 @@ class BusAnswers:
             await self._folder.put(workspace, document, key, answer)
 
     async def forget(self, workspace: str, document: str) -> None:
-        await self._bucket.erase(f"{document_key(workspace, document)}.>")
+        await self._bucket.shred(f"{document_key(workspace, document)}.>")
         if self._folder.exists:
             await self._folder.forget(workspace, document)
 

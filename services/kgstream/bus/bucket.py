@@ -61,6 +61,14 @@ class Bucket:
         with self._bus.jetstream() as js:
             await js.purge_stream(self._stream, subject=self._prefix + pattern)
 
+    async def shred(self, pattern: str) -> None:
+        """`erase` leaves the bytes in the broker's files for as long as their neighbours live. This overwrites them."""
+        sequence = 1
+        while message := await self._message(pattern, sequence):
+            sequence = message.seq or 0
+            with self._bus.jetstream() as js:
+                await js.delete_msg(self._stream, sequence)
+
     async def scan(self, pattern: str) -> list[bytes]:
         values: dict[str | None, bytes] = {}
         sequence = 1

@@ -17,6 +17,7 @@ from nats.js.errors import APIError
 
 from kgcore.errors import Unavailable
 from kgcore.settings import Settings
+from kgstream.broker_address import without_credentials
 from kgstream.bus.provisioning import epoch_of, provision
 from kgstream.bus.subjects import INGEST_STREAM
 
@@ -120,5 +121,4 @@ def _unreachable(url: str, cause: str) -> Unavailable:
         advice = "Check KGSTREAM_NATS_TLS_CA, KGSTREAM_NATS_TLS_CERT, KGSTREAM_NATS_TLS_KEY and KGSTREAM_NATS_CREDS."
     else:
         advice = "Check KGSTREAM_NATS_URL, and that the server runs with JetStream on."
-    public_url = re.sub(r"[^,]*@", "", url)
-    return Unavailable("broker_unavailable", f"Cannot use NATS at {public_url}: {cause}. {advice}")
+    return Unavailable("broker_unavailable", f"Cannot use NATS at {without_credentials(url)}: {cause}. {advice}")

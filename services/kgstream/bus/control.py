@@ -63,6 +63,8 @@ class Control:
         await announce(self._bus, refusal(refused, run_id(order)))
         await self._runs.recent.put(receipt_key(order), msgspec.json.encode(problem))
 
+    write_off = give_up
+
     async def report_wait(self, message: Msg, problem: Problem) -> None:
         """A request has no run to report on. Health and `status` say why it waits."""
 

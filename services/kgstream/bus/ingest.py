@@ -18,7 +18,7 @@ from urllib.parse import unquote
 import msgspec
 from msgspec.structs import replace
 from nats.aio.msg import Msg
-from nats.js.errors import NotFoundError, ObjectDeletedError
+from nats.js.errors import BadObjectMetaError, DigestMismatchError, NotFoundError
 
 from kgcore.errors import Rejected, Unavailable
 from kgcore.model.run import Order, Submission
@@ -30,6 +30,7 @@ from kgstream.bus.subjects import BODIES, INGEST
 
 HEADER_FIELDS = ("filename", "id", "workspace", "title", "domain", "filtering", "depth", "strategy", "encoding")
 _TRANSFER_SECONDS = 120
+_LONGEST_NAME = 1000
 
 
 class Envelope(msgspec.Struct):
@@ -40,7 +41,7 @@ class Envelope(msgspec.Struct):
     @property
     def body(self) -> str | None:
         name = self.fields.get("object")
-        return name if isinstance(name, str) else None
+        return name if isinstance(name, str) and 0 < len(name) <= _LONGEST_NAME and name.isprintable() else None
 
     def refused(self, error: Rejected) -> Refused:
         # Parsing without the content fails, and tells which of the id and workspace are legible.
@@ -98,6 +99,8 @@ async def unpack(bus: Bus, envelope: Envelope) -> Submission | Refused:
         if envelope.body is not None:
             data = await _fetch_body(bus, envelope.body)
             fields |= {"data": data} if fields.get("filename") else {"text": _as_text(data)}
+        elif fields.get("object") is not None:
+            raise Rejected("bad_field", f'"object" must be a name of 1 to {_LONGEST_NAME} printable characters.')
         elif isinstance(encoded := fields.get("base64"), str):
             fields["data"] = _from_base64(encoded)
     except Rejected as error:
@@ -107,8 +110,9 @@ async def unpack(bus: Bus, envelope: Envelope) -> Submission | Refused:
 
 
 async def delete_body(bus: Bus, name: str) -> None:
-    with bus.jetstream() as js, suppress(NotFoundError, ObjectDeletedError):
-        await (await js.object_store(BODIES)).delete(name)
+    with bus.jetstream() as js:
+        with suppress(NotFoundError, BadObjectMetaError):
+            await (await js.object_store(BODIES)).delete(name)
         # The client's delete leaves a marker, and markers would fill the bucket in the end.
         await js.purge_stream(
             f"OBJ_{BODIES}", subject=f"$O.{BODIES}.M.{base64.urlsafe_b64encode(name.encode()).decode()}"
@@ -120,10 +124,15 @@ async def _fetch_body(bus: Bus, name: str) -> bytes:
     with bus.jetstream() as js:
         bodies = await js.object_store(BODIES)
         try:
-            check_size((await bodies.get_info(name)).size or 0, bus.settings.max_file_mb << 20, "The object")
+            info = await bodies.get_info(name)
+            if info.is_link():
+                raise BadObjectMetaError
+            check_size(info.size or 0, bus.settings.max_file_mb << 20, "The object")
             # Without `writeinto` the client's get is quadratic, and one that races an overwrite hangs.
             await asyncio.wait_for(bodies.get(name, writeinto=buffer), _TRANSFER_SECONDS)
-        except (NotFoundError, ObjectDeletedError):
+        except (BadObjectMetaError, DigestMismatchError):
+            raise Rejected("bad_object", 'The "object" is damaged or is a link. Put it under a new name.') from None
+        except NotFoundError:
             message = f'The bucket {BODIES} has no such "object". Each object is deleted once it has been read.'
             raise Rejected("no_object", message) from None
     return buffer.getvalue()

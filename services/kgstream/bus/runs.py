@@ -131,9 +131,9 @@ class Runs:
             return outcome
         return await self.outcome(outcome.run) or outcome
 
-    async def discard(self, run: Run) -> None:
-        await self.scratch.erase(f"{run.id}.>")
-        await self.states.erase(f"{run.workspace}.{run.id}")
+    async def discard(self, workspace: str, run: str) -> None:
+        await self.scratch.erase(f"{run}.>")
+        await self.states.erase(f"{workspace}.{run}")
 
     async def stop(self, workspace: str, document: str, stop: Stop) -> None:
         """Spares the model calls of the document's earlier runs. The commit makes the check that counts."""

@@ -1,7 +1,9 @@
 """What the five services after the splitter have in common."""
 
 import hashlib
+import logging
 from abc import ABC, abstractmethod
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -10,11 +12,14 @@ from msgspec.structs import replace
 from nats.aio.msg import Msg
 
 from kgcore.engine import Engine
-from kgcore.errors import Problem
+from kgcore.errors import Problem, Rejected
 from kgcore.extraction.strategy import Strategy
 from kgcore.indexer import Indexer
 from kgcore.model.findings import Findings
+from kgcore.model.record import Outcome
 from kgcore.model.run import Manifest
+from kgcore.reading.submissions import Refused
+from kgcore.runner import refusal
 from kgcore.stopping import document_key, unless_stopped
 from kgstream.bus.announcing import announce
 from kgstream.bus.connection import Bus
@@ -25,6 +30,8 @@ from kgstream.observability import metrics
 from kgstream.observability.logs import about
 from kgstream.observability.tracing import Tracing
 
+log = logging.getLogger(__name__)
+
 
 @dataclass(frozen=True)
 class Wiring:
@@ -34,6 +41,14 @@ class Wiring:
     fleet: Fleet
     indexer: Indexer
     tracing: Tracing
+
+    async def end(self, outcome: Outcome) -> None:
+        """Announces the outcome that stands, which is the run's first, and lets the run's state go."""
+        outcome = await self.runs.end(outcome)
+        await announce(self.bus, outcome)
+        await self.runs.discard(outcome.workspace, outcome.run)
+        metrics.DOCUMENTS.labels(outcome.status).inc()
+        log.info("run ended as %s", outcome.status, extra={"code": outcome.error and outcome.error.code})
 
 
 class Stage(ABC):
@@ -50,25 +65,37 @@ class Stage(ABC):
         await self.runs.send("finalizer", Job(job.run, problem=problem, trace=job.trace))
 
     async def handle(self, message: Msg) -> None:
-        job = msgpack.decode(message.data, type=Job)
-        about(job.run)
+        job = _decode(message)
         with self.wiring.tracing.span(self.service, job.run, job.trace):
             try:
                 await self.work(job)
             except ScratchGone:
                 if not await self.runs.outcome(job.run.id):
                     raise
-                await self.runs.discard(job.run)
+                await self.runs.discard(job.run.workspace, job.run.id)
 
     async def give_up(self, message: Msg, problem: Problem) -> None:
-        job = msgpack.decode(message.data, type=Job)
-        about(job.run)
-        await self.abandon(job, problem)
+        await self.abandon(_decode(message), problem)
+
+    async def write_off(self, message: Msg, problem: Problem) -> None:
+        # What is not a job belongs to no run, so only the log can tell of it.
+        with suppress(Rejected):
+            run = _decode(message).run
+            await self.wiring.end(refusal(Refused(run.document, run.workspace, problem), run.id))
 
     async def report_wait(self, message: Msg, problem: Problem) -> None:
-        run = msgpack.decode(message.data, type=Job).run
+        run = _decode(message).run
         if found := await self.runs.state(run.workspace, run.id):
             await announce(self.wiring.bus, found[0].progress(waiting=problem))
+
+
+def _decode(message: Msg) -> Job:
+    try:
+        job = msgpack.decode(message.data, type=Job)
+    except (ValueError, RecursionError):
+        raise Rejected("bad_job", f"A message on {message.subject} is not a job. Documents go to kg.ingest.") from None
+    about(job.run)
+    return job
 
 
 class GroupStage(Stage):

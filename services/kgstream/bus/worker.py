@@ -4,6 +4,7 @@ Unavailable      wait with the job in hand, for as long as it takes; no attempt 
 Rejected         give up at once
 other exception  try again, then give up
 process dies     the broker redelivers; a job that keeps doing this is given up
+giving up fails  write the job off, which needs nothing but the broker
 shutdown         hand the job back at once, which is no failure
 """
 
@@ -20,8 +21,10 @@ from faststream import AckPolicy
 from faststream.nats import JStream, PullSub
 from faststream.nats.annotations import NatsMessage
 from nats.aio.msg import Msg
+from nats.js import JetStreamContext
 
-from kgcore.errors import Problem, Rejected, Unavailable, internal_problem
+from kgcore.errors import Problem, Rejected, Transient, Unavailable, internal_problem
+from kgstream.bus.announcing import shortened
 from kgstream.bus.bucket import Bucket
 from kgstream.bus.connection import Bus
 from kgstream.bus.subjects import RECENT, Queue
@@ -32,6 +35,7 @@ log = logging.getLogger(__name__)
 _ATTEMPTS = 3
 _SUSPECT_FROM_DELIVERY = 3
 _CRASHES = 3
+_CRASHES_WHILE_GIVING_UP = 2
 _LONGEST_PAUSE = 10.0
 
 
@@ -43,12 +47,16 @@ class Handler(Protocol):
     async def give_up(self, message: Msg, problem: Problem) -> None:
         """Pass the failure on, so that the document still ends in a terminal event."""
 
+    async def write_off(self, message: Msg, problem: Problem) -> None:
+        """Announce the failure outright, without reading the document or recording anything."""
+
     async def report_wait(self, message: Msg, problem: Problem) -> None: ...
 
 
 class Worker:
     def __init__(self, bus: Bus, queue: Queue, handler: Handler, slots: int, beat: float) -> None:
         self._bus, self._queue, self._handler, self._beat = bus, queue, handler, beat
+        JetStreamContext.is_status_msg = staticmethod(_status_of)  # type: ignore[method-assign, assignment]
         self._strikes = Bucket(bus, RECENT)
         self._quarantine = asyncio.Lock()
         self._in_hand: dict[asyncio.Task[None], Msg] = {}
@@ -96,11 +104,8 @@ class Worker:
         started = time.monotonic()
         heartbeat = asyncio.create_task(self._keep_alive(message))
         try:
-            async with self._crash_watch(message) as crashed:
-                problem = crashed or await self._attempt(message)
-                if problem:
-                    log.warning("giving up a job: %s", problem.message)
-                    await self._patiently(message, lambda: self._handler.give_up(message, problem))
+            async with self._crash_watch(message) as crashes:
+                await self._settle(message, crashes)
             await message.ack()
             metrics.JOB_SECONDS.labels(self._queue.name).observe(time.monotonic() - started)
         except Exception:
@@ -108,16 +113,29 @@ class Worker:
         finally:
             heartbeat.cancel()
 
-    async def _attempt(self, message: Msg) -> Problem | None:
+    async def _settle(self, message: Msg, crashes: int) -> None:
+        if crashes >= _CRASHES:
+            cause = f"This job crashed the {self._queue.service} {crashes} times in a row, perhaps for lack of memory."
+            problem = Problem("worker_crashed", cause)
+        elif failure := await self._attempt(message, lambda: self._handler.handle(message)):
+            problem = failure
+        else:
+            return
+        log.warning("giving up a job: %s", problem.message, extra={"code": problem.code})
+        hopeless = crashes >= _CRASHES + _CRASHES_WHILE_GIVING_UP
+        if hopeless or await self._attempt(message, lambda: self._handler.give_up(message, problem)):
+            await self._patiently(message, lambda: self._handler.write_off(message, problem))
+
+    async def _attempt(self, message: Msg, action: Callable[[], Awaitable[object]]) -> Problem | None:
         for attempt in range(_ATTEMPTS):
             try:
-                await self._patiently(message, lambda: self._handler.handle(message))
+                await self._patiently(message, action)
                 return None
             except Rejected as error:
-                return error.problem
+                return shortened(error.problem)
             except Exception as error:
                 log.exception("attempt %d at a job failed", attempt + 1)
-                problem = internal_problem(error)
+                problem = shortened(error.problem) if isinstance(error, Transient) else internal_problem(error)
                 await asyncio.sleep(_pause(attempt))
         return problem
 
@@ -140,14 +158,14 @@ class Worker:
             self._waits.pop(id(message), None)
 
     @asynccontextmanager
-    async def _crash_watch(self, message: Msg) -> AsyncIterator[Problem | None]:
-        """Yields a problem if this job has crashed too many workers.
+    async def _crash_watch(self, message: Msg) -> AsyncIterator[int]:
+        """Yields how many workers this job has crashed.
 
         Deliveries alone do not show that: a job also comes back when its neighbour crashed the process. So jobs
         that came back repeatedly take turns, each leaving a strike that only the death of the process keeps.
         """
         if message.metadata.num_delivered < _SUSPECT_FROM_DELIVERY:
-            yield None
+            yield 0
             return
         sent = int(message.metadata.timestamp.timestamp())
         key = f"strikes.{self._queue.stream}.{message.metadata.sequence.stream}.{sent}"
@@ -155,9 +173,8 @@ class Worker:
             entry = await self._strikes.get(key)
             strikes = int(entry.value) if entry else 0
             await self._strikes.put(key, b"%d" % (strikes + 1))
-            cause = f"This job crashed the {self._queue.service} {strikes} times in a row, perhaps for lack of memory."
             try:
-                yield Problem("worker_crashed", cause) if strikes >= _CRASHES else None
+                yield strikes
             finally:
                 with suppress(Unavailable):
                     await self._strikes.put(key, b"%d" % strikes)
@@ -171,6 +188,11 @@ class Worker:
 
 def _pause(round_number: int) -> float:
     return min(_LONGEST_PAUSE, 0.25 * 2.0 ** min(round_number, 10)) * random.uniform(0.5, 1)
+
+
+def _status_of(message: Msg | None) -> str | None:
+    """nats-py would take a document with a `Status` header for a notice of the server's, and never deliver it."""
+    return message.headers.get("Status") if message and message.headers and not message.reply else None
 
 
 async def _undecoded(message: NatsMessage) -> bytes:

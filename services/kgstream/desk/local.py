@@ -18,6 +18,7 @@ from kgstream.desk.feed import Feed
 from kgstream.desk.leftovers import forget_in_stopped_broker
 from kgstream.desk.spool import Spool
 from kgstream.events import Progress
+from kgstream.processes import widen_thread_pool
 
 log = logging.getLogger(__name__)
 
@@ -106,6 +107,7 @@ async def local_desk(engine: Engine, *, lasting: bool) -> AsyncIterator[LocalDes
     desk = LocalDesk(engine, spool)
     try:
         if lasting:
+            widen_thread_pool()
             desk.tasks.add(asyncio.create_task(desk.indexer.run()))
             for run in await asyncio.to_thread(spool.adopt):
                 desk.enqueue(run)
