@@ -59,6 +59,8 @@ async def test_what_is_not_asserted_gives_a_note_instead_of_an_edge(read, text, 
         ("Jon Berg's brother founded Kelp Ltd.", set()),
         ("Ann Lee met Per Dahl, Jon Berg's lawyer's brother.", set()),
         ("Jon Berg told Ann Lee that Per Dahl was married.", set()),
+        ("They fought in Italy, in Africa, in Prussia and at sea.", set()),
+        ("Ann Lee saw her mother, her cook, Jon Berg and a dog.", set()),
         ("We toured France, Spain, Italy.", set()),
     ],
 )

@@ -37,7 +37,18 @@ def _attached_to(clauses: Clauses, position: int) -> Iterator[Link]:
             yield Link(inner, position, "in")
         elif (preposition := _governing_preposition(clauses, position)) is not None:
             word = "in" if clauses.word(preposition) == "within" else clauses.word(preposition)
-            yield from (Link(holder, other, word) for holder in _placed(clauses, preposition) for other in members)
+            holders = (
+                at for at in _placed(clauses, preposition) if not _is_parallel(clauses, at, preposition, position)
+            )
+            yield from (Link(holder, other, word) for holder in holders for other in members)
+
+
+def _is_parallel(clauses: Clauses, holder: int, preposition: int, other: int) -> bool:
+    """Tells the list "in Italy, in Spain" from the address "in Bergen, in Norway"."""
+    repeated = clauses.word(preposition - 1) == "," and clauses.word(holder - 1) == clauses.word(preposition)
+    countries = [is_country(clauses.at(position).text) for position in (holder, other)]
+    goes_on = clauses.word(other + 1) == "," and clauses.word(preposition) in map(clauses.word, (other + 2, other + 3))
+    return repeated and (countries != [False, True] or goes_on or clauses.word(holder - 2) == ",")
 
 
 def _inner_part(clauses: Clauses, position: int) -> int | None:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import permutations
 
 from kgcore.domains.model import PERSON, PLACE, TIME, Domain
 from kgcore.extraction.guided import english
@@ -116,26 +117,30 @@ class _Sentence:
             yield from (link for link in links if self._reaches(wording, link, start, cue[-1]))
 
     def _directions(self, wording: Wording, link: Link, cue: int) -> list[tuple[int, int]]:
-        """Both, for the judge to choose between, unless the types or the grammar settle it."""
+        """Pairs of source and target: both, for the judge to choose between, unless types or grammar settle it."""
         # In "Kelp founded Fjord in 1999", what "was founded in 1999" is Fjord.
         if link.role == ("agent" if wording.passive else "patient"):
             return []
-        ends = [(link.holder, link.other), (link.other, link.holder)]
-        fitting = [pair for pair in ends if self._fits(wording, *pair)]
-        verb = self._stems[cue]
+        fitting = [pair for pair in permutations((link.holder, link.other)) if self._fits(wording, *pair)]
+        holder_is_source = self._holder_is_source(wording, link, cue, either_fits=len(fitting) == 2)
+        ends = [(source, target) for source, target in fitting if holder_is_source in (None, source == link.holder)]
+        return ends[:1] if wording.edge.symmetric else ends
+
+    def _holder_is_source(self, wording: Wording, link: Link, cue: int, either_fits: bool) -> bool | None:
+        clauses, stem = self._clauses, self._stems[cue]
+        if not clauses.is_verb(cue):
+            bearer_is_source = None if link.bearer is None else wording.bearer_is_source(clauses.word(cue))
+            return None if bearer_is_source is None else bearer_is_source == (link.bearer == link.holder)
+        if wording.agent_is_source is None:
+            word_for_word = wording.middle[1:] == (stem, clauses.word(cue + 1))
+            return wording.source_first if word_for_word and not wording.mutual else None
         # Another verb may be the converse ("employs" for "works for"), which shows in the types.
-        plain = (verb,) in wording.cues[verb] or not self._clauses.is_passive(cue)
-        by_voice = verb in wording.middle or (len(fitting) == 2 and plain)
-        if self._clauses.is_verb(cue) and by_voice and wording.agent_is_source is not None:
-            takes_object = wording.middle[-1] not in english.PREPOSITIONS - {"by"}
-            other_acts = link.preposition == "by" or (takes_object and self._clauses.is_passive(cue))
-            fitting = [pair for pair in fitting if pair == ends[wording.agent_is_source == other_acts]]
-        if (
-            link.bearer is not None
-            and (bearer_is_source := wording.bearer_is_source(self._items[cue].word)) is not None
-        ):
-            fitting = [pair for pair in fitting if (pair[0] == link.bearer) == bearer_is_source]
-        return fitting[:1] if wording.edge.symmetric else fitting
+        plain = (stem,) in wording.cues[stem] or not clauses.is_passive(cue)
+        if stem not in wording.middle and not (either_fits and plain):
+            return None
+        takes_object = wording.middle[-1] not in english.PREPOSITIONS - {"by"}
+        other_acts = link.preposition == "by" or (takes_object and clauses.is_passive(cue))
+        return wording.agent_is_source != other_acts
 
     def _by_attachment(self, wording: Wording) -> Iterator[Hypothesis]:
         """With no verb to turn the direction, the phrase's first end is the thing that the other is attached to."""

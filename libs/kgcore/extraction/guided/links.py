@@ -41,6 +41,11 @@ def links_through(clauses: Clauses, start: int, end: int) -> Iterator[Link]:
     # "Supported formats include ..." opens with an adjective.
     if start == 0 and english.is_past(clauses.word(0)) and clauses.in_noun_phrase(1) and clauses.at(1).family != TIME:
         return iter(())
+    # "a language called Tern" names it.
+    before = clauses.at(start - 1)
+    after_noun = clauses.is_noun(start - 1) or (before.is_mention and clauses.subject_at(start) != start - 1)
+    if clauses.word(start) in ("called", "named") and after_noun and clauses.word(start + 1) != "by":
+        return iter(())
     if clauses.is_verb(start):
         return _verb_links(clauses, start, end)
     # A participle that is no verb has no subject, and in "dependency management" the cue only qualifies another noun.
@@ -115,7 +120,7 @@ def _complements(clauses: Clauses, cue: int) -> Iterator[_Complement]:
         item, before = clauses.items[position], clauses.at(clauses.previous(position))
         if position in given or item.word == "including" or (before.word, item.word) == ("such", "as"):
             continue
-        if steps > _MAX_REACH + 2 * len(given) or _ends_reach(clauses, cue, position, bool(passed or preposition)):
+        if steps > _MAX_REACH + 2 * len(given) or _ends_reach(clauses, cue, position, bool(passed), bool(preposition)):
             return
         if item.word in english.PREPOSITIONS:
             # "In the town of Bergen" keeps its "in".
@@ -129,13 +134,20 @@ def _complements(clauses: Clauses, cue: int) -> Iterator[_Complement]:
             passed.append(position)
 
 
-def _ends_reach(clauses: Clauses, cue: int, position: int, under_way: bool) -> bool:
+def _ends_reach(clauses: Clauses, cue: int, position: int, passed: bool, governed: bool) -> bool:
     word, adjacent = clauses.word(position), position == clauses.next(cue)
+    under_way = passed or governed
     if clauses.is_verb(position):
         # "Written and directed by Mira" and "its founder is Mira" go on.
         joined = clauses.is_verb(cue) and clauses.word(position - 1) in ("and", ",") and position - cue < 5
         equates = word in english.COPULAS and clauses.word(position + 1) not in english.PREPOSITIONS
-        return not ((joined and not under_way and not word.endswith("ing")) or (adjacent and equates))
+        joined = joined and not under_way and not word.endswith("ing") and word not in english.AUXILIARIES
+        return not (joined or (adjacent and equates))
+    # "her mother, her brother, Ann" and "with a letter, and Ann" have moved on to someone else.
+    if clauses.word(position - 1) == "," and word in english.POSSESSIVES | {"and", "or"} and not passed:
+        return True
+    if clauses.word(position - 1) == "," and clauses.at(position).written:
+        return True
     if word == "and":
         return not (under_way or clauses.is_verb(cue) or clauses.in_noun_phrase(position))
     return word in _STOPS or (position == clauses.subject_at(position) and not adjacent)
