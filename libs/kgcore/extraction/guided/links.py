@@ -48,9 +48,9 @@ def links_through(clauses: Clauses, start: int, end: int) -> Iterator[Link]:
         return iter(())
     if clauses.is_verb(start):
         return _verb_links(clauses, start, end)
-    # A participle that is no verb has no subject, and in "dependency management" the cue only qualifies another noun.
+    # A participle that is no verb has no subject. In "risk management" or "mother's hat" the cue only qualifies.
     participle = clauses.word(start).endswith("ing") or english.is_past(clauses.word(start))
-    if participle or (clauses.is_noun(end) and clauses.is_noun(end + 1)):
+    if participle or clauses.word(end + 1) == "'s" or (clauses.is_noun(end) and clauses.is_noun(end + 1)):
         return iter(())
     return _noun_links(clauses, start, end)
 
