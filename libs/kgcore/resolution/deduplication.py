@@ -30,7 +30,7 @@ def deduplicate(
     }
     _join_aliases(clusters, named, ambiguous | short, titles)
     if manifest.rules.semantic_threshold is not None:
-        join_similar(clusters, manifest.rules.semantic_threshold, embed)
+        join_similar(clusters, ambiguous, manifest.rules.semantic_threshold, embed)
     ambiguous |= join_people(clusters, titles, text)
     _join_aliases(clusters, named, ambiguous, titles)
     return clusters.all()

@@ -14,6 +14,8 @@ from kgcore.resolution.words import words
 
 # A name that this many others contain is ambiguous without looking further, which keeps the search linear.
 _MOST_CANDIDATES = 200
+# About a chapter, in characters.
+_LONG_BEFORE = 20_000
 
 
 def join_legal_forms(clusters: Clusters) -> set[int]:
@@ -72,6 +74,8 @@ class _People:
             sharing = min((fuller.get(word, []) for word in name.core if len(word) > 1), key=len, default=[])
             candidates = self._candidates(index, sharing[:_MOST_CANDIDATES])
             if len(candidates) > 1 or len(sharing) > _MOST_CANDIDATES:
+                ambiguous.add(index)
+            elif candidates and self._known_long_before(index, candidates[0]):
                 ambiguous.add(index)
             elif candidates and self._shown_to_agree(index, candidates[0]):
                 self.clusters.join(index, candidates[0], "short_name")
@@ -142,6 +146,14 @@ class _People:
             "mrs" in short.titles and len(self._given_names[short.core[0]]) > 1
         )
         return self._gender(other) == short.gender and not family and not self._appear_together(index, other)
+
+    def _known_long_before(self, index: int, other: int) -> bool:
+        """A novel's Prince Vasíli is not the Vasíli Púshkin whom it first names many chapters later."""
+        if not len(self.names[index].core) == 1 < len(self.names[other].core):
+            return False
+        mentions = self.clusters.mentions
+        first = min((span.start for at in self.clusters.members(other) for span in mentions[at].spans[:1]), default=0)
+        return sum(span.end < first - _LONG_BEFORE for span in mentions[index].spans) >= 3
 
     def _parsed(self, index: int) -> PersonalName:
         return self.names.get(index, PersonalName(frozenset(), "", ()))

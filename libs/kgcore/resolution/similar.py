@@ -1,6 +1,6 @@
 """Semantic deduplication: names that agree are joined if their embeddings are similar too."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Set
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,10 +18,10 @@ Embed = Callable[[Sequence[str]], NDArray[np.float32]]
 _LARGEST_BLOCK = 40
 
 
-def join_similar(clusters: Clusters, threshold: float, embed: Embed) -> None:
+def join_similar(clusters: Clusters, ambiguous: Set[int], threshold: float, embed: Embed) -> None:
     """Only names that could merge are embedded, which in most documents is a handful or none."""
     mentions = clusters.mentions
-    pairs = [pair for pair in _unambiguous_pairs(clusters) if not clusters.vetoed(*pair)]
+    pairs = [pair for pair in _unambiguous_pairs(clusters) if ambiguous.isdisjoint(pair) and not clusters.vetoed(*pair)]
     if not pairs:
         return
     indices = sorted({index for pair in pairs for index in pair})

@@ -19,6 +19,13 @@ def nothing_embeds(texts):
     return np.zeros((len(texts), 1), dtype=np.float32)
 
 
+@pytest.mark.parametrize(("gap", "people"), [(100, 1), (30_000, 2)])
+def test_someone_known_for_chapters_does_not_join_a_namesake_who_turns_up_later(gap, people):
+    known = [("Prince Ivan spoke.", [entity("Prince Ivan")])] * 3
+    facts, _ = finalized(*known, ("so " * (gap // 3), []), ("He read Ivan Krylov.", [entity("Ivan Krylov")]))
+    assert len(facts.mentions) == people
+
+
 def test_a_titled_surname_joins_the_only_full_name_and_brings_its_edges():
     found = [entity("Mira Oss"), entity("Kelp Ltd", "Company"), entity("Dr Oss", cites=(1,)), entity("Bergen", "City")]
     said = [relation(0, "founded", 1), relation(2, "lives_in", 3, (1,))]
