@@ -77,8 +77,8 @@ async def serve(service: Service, settings: Settings, stopping: asyncio.Event, o
             slots=slots,
             health_url=health_url,
         )
-        with bus.jetstream():
-            await bus.broker.start()
+        for worker in workers:
+            await worker.start()
         duties = [stopping.wait(), pulse.run(replica)]
         if service == "finalizer":
             duties += [wiring.indexer.run(), pulse.watch_store()]

@@ -74,6 +74,27 @@ def test_credentials_and_tls_are_settings(tmp_path, model):
             assert "2 relations" in fleet.command("submit", "-", "--wait", input=NOTE).stdout
 
 
+def test_a_service_says_why_the_broker_turned_it_away_and_ends_if_that_is_for_good(tmp_path):
+    with nats_server(tmp_path / "nats", "authorization { user: kg, password: hunter2 }") as server:
+        settings = {"nats_url": f"nats://127.0.0.1:{server.port}", "nats_user": "kg", "nats_password": "hunter2"}
+        with Fleet(tmp_path / "fleet", settings, ["filter"]) as fleet:
+            [replica], config = fleet.replicas, server.folder / "nats.conf"
+            original = config.read_text()
+
+            def reload(text):
+                config.write_text(text)
+                server.process.send_signal(signal.SIGHUP)
+
+            reload(original.replace("hunter2", "hunter3"))
+            wait_until(lambda: "KGSTREAM_NATS_PASSWORD" in replica.get("/readyz").text, timeout=30)
+            reload(original)
+            wait_until(lambda: replica.get("/readyz").status_code == 200, timeout=30)
+
+            reload(f"{original}\nmax_payload: 16")
+            assert replica.process.wait(timeout=30) == 1
+            assert "payload" in replica.log.read_text().lower()
+
+
 def test_streams_of_a_newer_format_are_refused(nats):
     with Client(nats.url) as client:
         newer = StreamConfig(name="KG_INGEST", subjects=["kg.ingest"], description="kgstream format 2, epoch 1")

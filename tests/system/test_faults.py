@@ -6,6 +6,7 @@ import sys
 import threading
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from itertools import repeat
 
 import pytest
@@ -230,16 +231,34 @@ def test_a_full_broker_refuses_new_documents_and_keeps_the_accepted(fleet_with, 
         assert [client.outcome(reply["seq"])["status"] for reply in replies[:3]] == ["done"] * 3
 
 
+def fill_saved_answers(client):
+    for number in range(3):
+        client.run(client.js.publish(f"$KV.kg_answers.filler.{number}", bytes(500_000)))
+
+
 def test_no_run_starts_while_saved_answers_are_over_their_limit(fleet_with, client):
     with fleet_with(apart=["splitter"], nats_state_mb=1) as fleet:
-        for number in range(3):
-            client.run(client.js.publish(f"$KV.kg_answers.filler.{number}", bytes(500_000)))
+        fill_saved_answers(client)
         sequence = client.publish("a", NOTE)
         wait_until(lambda: "KGSTREAM_NATS_STATE_MB" in fleet.running("splitter")[0].get("/readyz").text)
 
         client.run(client.js.purge_stream("KV_kg_answers"))
 
         assert client.outcome(sequence)["status"] == "done"
+
+
+def test_a_message_that_outlives_its_stream_does_not_displace_a_new_one(fleet_with, client, nats, tmp_path):
+    with fleet_with(apart=["splitter"], nats_state_mb=1) as fleet:
+        fill_saved_answers(client)
+        sequence = client.publish("old", NOTE)
+        wait_until(lambda: "KGSTREAM_NATS_STATE_MB" in fleet.running("splitter")[0].get("/readyz").text)
+        nats.kill()
+        (nats.folder / "jetstream").rename(tmp_path / "lost")
+        nats.start()
+        client.outcome(sequence)
+
+        assert client.publish("new", NOTE) == sequence
+        wait_until(lambda: any(event["document"] == "new" for event in client.events("done")))
 
 
 def test_a_changed_embedder_is_refused_before_any_call(fleet_with, client, model, tmp_path):
@@ -254,11 +273,12 @@ def test_a_changed_embedder_is_refused_before_any_call(fleet_with, client, model
         fleet.command("retry", "b")
 
 
-@pytest.mark.parametrize("command", [["run", "pass1"], ["submit", "-"], ["status"], ["up"]])
-def test_an_unreachable_broker_is_an_error_that_names_the_setting(tmp_path, command):
+def test_an_unreachable_broker_is_an_error_that_names_the_setting(tmp_path):
     settings = {"data_dir": tmp_path, "nats_url": f"nats://user:hunter2@127.0.0.1:{free_port()}"}
-    stderr = kgstream(*command, settings=settings, input=NOTE, status=1).stderr
-    assert "KGSTREAM_NATS_URL" in stderr and "hunter2" not in stderr
+    commands = [["run", "pass1"], ["submit", "-"], ["status"], ["up"]]
+    with ThreadPoolExecutor() as pool:
+        for result in pool.map(lambda command: kgstream(*command, settings=settings, input=NOTE, status=1), commands):
+            assert "KGSTREAM_NATS_URL" in result.stderr and "hunter2" not in result.stderr, result.args
 
 
 def test_chaos_leaves_no_trace_in_the_graph(tmp_path):

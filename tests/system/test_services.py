@@ -316,8 +316,9 @@ def test_documents_wait_for_neo4j_to_come_back(model, fleet, client, database, w
     ended = len(client.events("done", "failed"))
     database.kill()
     sequence = client.publish("b", "Jon Tangen joined Kelp Ltd.", workspace=workspace_name)
-    waiting = wait_until(lambda: fleet.running("finalizer")[0].get("/readyz").json()["waiting"], timeout=120)
+    waiting = wait_until(lambda: client.events("progress")[-1]["waiting"], timeout=120)
     assert "KGSTREAM_NEO4J_URL" in waiting["message"]
+    assert "KGSTREAM_NEO4J_URL" in fleet.running("finalizer")[0].get("/readyz").text
     assert len(client.events("done", "failed")) == ended
 
     database.start()

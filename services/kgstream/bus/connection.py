@@ -39,7 +39,7 @@ class Bus:
     def jetstream(self) -> Iterator[JetStreamContext]:
         """Whatever NATS raises inside, and is not caught there, becomes `Unavailable`."""
         if not self.client.is_connected:
-            raise _unreachable(self._url, "the connection is lost")
+            raise _unreachable(self._url, f"the connection is lost ({self.client.last_error or 'no cause given'})")
         try:
             yield self._js
         except (nats.errors.Error, TimeoutError) as error:
@@ -87,6 +87,8 @@ async def connect(settings: Settings, url: str, name: str = "client") -> AsyncIt
         client = await asyncio.wait_for(broker.connect(), _CONNECT_SECONDS)
     except (nats.errors.Error, OSError, ValueError) as error:
         raise _unreachable(url, causes[0] if causes else _cause(error)) from None
+    # FastStream's wrapper of it raises when credentials are refused, which would end reconnection silently.
+    client._error_cb = note_error
     try:
         yield Bus(settings, url, broker, client)
     finally:

@@ -82,7 +82,11 @@ async def send_in_order(bus: Bus, subject: str, message: bytes) -> Order:
 
 
 async def order_of(bus: Bus, message: Msg) -> Order:
-    return Order(await bus.epoch(), message.metadata.sequence.stream)
+    """The message keeps its epoch. If it outlives its stream, it must not take the run id of a new message."""
+    known = vars(message)
+    if "epoch" not in known:
+        known["epoch"] = await bus.epoch()
+    return Order(known["epoch"], message.metadata.sequence.stream)
 
 
 def open_envelope(message: Msg) -> Envelope:

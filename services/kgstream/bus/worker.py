@@ -14,7 +14,8 @@ import random
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
-from typing import Protocol
+from functools import partial
+from typing import Any, Protocol, cast
 
 import nats.errors
 from faststream import AckPolicy
@@ -88,6 +89,20 @@ class Worker:
     @property
     def waiting(self) -> Problem | None:
         return next(iter(self._waits.values()), None)
+
+    async def start(self) -> None:
+        """Starts taking jobs."""
+        with self._bus.jetstream():
+            for subscriber in self._subscribers:
+                await subscriber.start()
+                pull = cast(Any, subscriber).subscription
+                pull.fetch = partial(self._fetch, pull.fetch)
+
+    async def _fetch(self, fetch: Callable[..., Awaitable[list[Msg]]], **options: object) -> list[Msg]:
+        if self._bus.client.is_closed:
+            # The fetch fails without yielding, so FastStream's loop would freeze the whole process.
+            await asyncio.sleep(1)
+        return await fetch(**options)
 
     async def hand_over(self) -> None:
         # Stop pulling first, or the jobs would come straight back to this replica's idle slots.
