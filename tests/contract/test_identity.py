@@ -131,6 +131,15 @@ def test_other_families_and_local_names_stay_apart(workspace):
     assert names(workspace) == ["John", "John", "Jordan", "Jordan", "Mira Oss", "Oss"]
 
 
+def test_a_party_to_a_contract_and_a_relative_date_stay_within_their_document(workspace):
+    dates = [mention(name, "Date") for name in ("last week", "Black Monday")]
+    add(workspace, "a", org("Kelp Ltd", stated_aliases=["the Seller"]), *dates)
+    add(workspace, "b", org("Seller"), *dates)
+    add(workspace, "c", org("Seller", stated_aliases=["Fjord AS"]))
+    add(workspace, "d", org("Fjord AS"))
+    assert names(workspace) == ["Black Monday", "Fjord AS", "Kelp Ltd", "Seller", "last week", "last week"]
+
+
 def test_a_merge_leaves_out_the_edge_between_its_halves(workspace):
     add(workspace, "a", (org("IBM"), "owns", org(IBM.name)))
     add(workspace, "b", IBM)

@@ -16,7 +16,7 @@ import msgspec
 
 from kgcore.folding import fold
 from kgcore.model.record import Mention
-from kgcore.resolution.identity_spelling import common_spelling, near_namesakes
+from kgcore.resolution.identity_spelling import common_spelling, near_namesakes, needs_context
 from kgcore.resolution.names import conflicting
 
 # Scope, family and common spelling, joined by tabs, which folding leaves in neither of the last two.
@@ -52,10 +52,9 @@ def split_scope(edit: int) -> str:
 
 
 def name_of(mention: Mention, document: str) -> Name:
-    local = {fold(name) for name in mention.local_names}
-    if fold(mention.name) not in local:
+    if not _is_local(mention.name, mention):
         return make_name(mention.name, mention.family)
-    if shared := [alias for alias in mention.stated_aliases if fold(alias) not in local]:
+    if shared := [alias for alias in mention.stated_aliases if not _is_local(alias, mention)]:
         return max((make_name(alias, mention.family) for alias in shared), key=_length)
     return make_name(mention.name, mention.family, document_scope(document))
 
@@ -64,12 +63,16 @@ def stated_names(mention: Mention, name: Name) -> list[Name]:
     """The aliases by which other documents may join a mention that goes by `name`."""
     if not mention.stated_aliases or scope_of(name):
         return []
-    useless = {name, *(make_name(local, mention.family) for local in ("", *mention.local_names))}
-    return [
-        stated
+    aliases = (
+        make_name(alias, mention.family)
         for alias in mention.stated_aliases
-        if (stated := make_name(alias, mention.family)) not in useless and not near_namesakes(mention.name, alias)
-    ]
+        if fold(alias) and not _is_local(alias, mention) and not near_namesakes(mention.name, alias)
+    )
+    return [alias for alias in aliases if alias != name]
+
+
+def _is_local(spelling: str, mention: Mention) -> bool:
+    return fold(spelling) in map(fold, mention.local_names) or needs_context(spelling, mention.family)
 
 
 class NameState(msgspec.Struct, omit_defaults=True):

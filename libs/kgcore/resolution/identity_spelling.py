@@ -3,10 +3,10 @@
 import re
 from functools import lru_cache
 
-from kgcore.domains.model import ORGANIZATION
+from kgcore.domains.model import ORGANIZATION, PERSON, TIME
 from kgcore.folding import fold
 from kgcore.resolution.names import acronym, conflicting
-from kgcore.resolution.vocabulary import FUNCTION_WORDS, LEGAL_FORMS
+from kgcore.resolution.vocabulary import ARTICLES, FUNCTION_WORDS, LEGAL_FORMS, word_set
 from kgcore.resolution.words import words
 
 _LETTER = r"[^\W\d_]"
@@ -14,6 +14,16 @@ _INITIALS = re.compile(rf"(?<!\S){_LETTER}(?:\. ?{_LETTER})+(?=[.,]*(?!\S))")
 # A dot within a word stays: pay.pal.com is not paypal.com.
 _STOPS = re.compile(rf"(?<={_LETTER})[.,]+(?!\S)")
 _HYPHEN = re.compile(rf"(?<={_LETTER})-(?={_LETTER})")
+_PARTIES = word_set(
+    """seller buyer purchaser vendor supplier customer client contractor subcontractor consultant provider distributor
+    landlord tenant lessor lessee licensor licensee lender borrower guarantor creditor debtor issuer insurer insured
+    employer employee owner agent trustee recipient plaintiff defendant claimant respondent applicant appellant"""
+)
+_RELATIVE_TIME = word_set(
+    """today tonight yesterday tomorrow now last next this that previous following earlier later ago early late
+    morning afternoon evening night day days week weeks weekend month months quarter year years spring summer autumn
+    fall winter monday tuesday wednesday thursday friday saturday sunday"""
+)
 
 
 @lru_cache(maxsize=1 << 15)
@@ -26,6 +36,14 @@ def common_spelling(name: str, family: str) -> str:
     if family == ORGANIZATION and parts[1:]:
         parts[-1] = LEGAL_FORMS.get(parts[-1], parts[-1])
     return " ".join(parts)
+
+
+def needs_context(name: str, family: str) -> bool:
+    """Each contract has its own "Seller", and each day its own "yesterday"."""
+    parts = [word for word in words(name) if word not in ARTICLES]
+    if family == TIME:
+        return bool(parts) and (_RELATIVE_TIME.issuperset(parts) or parts[-1] == "ago")
+    return family in (PERSON, ORGANIZATION, "party") and len(parts) == 1 and parts[0] in _PARTIES
 
 
 def near_namesakes(name: str, alias: str) -> bool:
