@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence, Set
 from typing import NamedTuple
 
+from kgcore.domains.model import PLACE
 from kgcore.model.record import Mention
 from kgcore.resolution.names import agreeing
 from kgcore.resolution.vocabulary import PREPOSITIONS, word_set
@@ -58,8 +59,12 @@ def name_key(name: str) -> Key:
 def stated_pairs(text: str, mentions: Sequence[Mention]) -> set[frozenset[Key]]:
     """Pairs of the mentions' names and aliases that the text gives as names of one thing."""
     spellings = {name_key(name): name for mention in mentions for name in (mention.name, *mention.aliases)}
+    # Brackets after a place mostly hold its region, whatever the model made of them.
     proposed = {
-        frozenset((name_key(mention.name), name_key(alias))) for mention in mentions for alias in mention.aliases
+        frozenset((name_key(mention.name), name_key(alias)))
+        for mention in mentions
+        if mention.family != PLACE
+        for alias in mention.aliases
     }
     return {
         pair

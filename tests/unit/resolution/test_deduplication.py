@@ -26,6 +26,11 @@ def test_someone_known_for_chapters_does_not_join_a_namesake_who_turns_up_later(
     assert len(facts.mentions) == people
 
 
+def test_a_region_in_brackets_is_no_stated_alias_although_the_model_took_it_for_one():
+    facts, _ = finalized(("They sailed from Bergen (Norway).", [entity("Bergen", "City", "Norway")]))
+    assert facts.mentions[0].stated_aliases == ()
+
+
 def test_a_titled_surname_joins_the_only_full_name_and_brings_its_edges():
     found = [entity("Mira Oss"), entity("Kelp Ltd", "Company"), entity("Dr Oss", cites=(1,)), entity("Bergen", "City")]
     said = [relation(0, "founded", 1), relation(2, "lives_in", 3, (1,))]
