@@ -5,8 +5,17 @@ from typing import Literal
 
 from kgcore.engine import Engine
 from kgcore.model.run import Order
+from kgcore.running import is_running
 
 Action = Literal["cancel", "remove", "restore", "purge"]
+
+
+def require_known(engine: Engine, action: Action, workspace_name: str, document: str) -> None:
+    """`NotFound` unless it is stored or being extracted on this host. A purge that failed half-way may be repeated."""
+    documents = engine.workspace(workspace_name).documents
+    purged_before = action == "purge" and documents.purged(document)
+    if not (purged_before or is_running(engine.settings.data_dir, workspace_name, document)):
+        documents.get(document)
 
 
 async def apply(engine: Engine, action: Action, workspace_name: str, document: str, order: Order) -> None:

@@ -47,6 +47,15 @@ def test_the_blocking_api_extracts_reads_and_removes(graph):
         graph.restore("aa")
 
 
+def test_a_purge_can_be_repeated_but_an_unknown_id_is_refused(graph):
+    graph.extract(NOTE, id="a")
+    graph.purge("a")
+    graph.purge("a")
+    assert graph.documents() == []
+    with pytest.raises(KgError, match="no document 'b'"):
+        graph.purge("b")
+
+
 async def test_the_same_text_twice_at_once_is_paid_once(config, model):
     async with AsyncKnowledgeGraph(**config) as graph:
         await asyncio.gather(graph.extract(NOTE, id="a"), graph.extract(NOTE, id="a"))

@@ -24,7 +24,7 @@ _WINDING_UP_SECONDS = 3
 
 
 def dispatch(arguments: Namespace) -> int:
-    logging.basicConfig(handlers=[TerminalLog()], level=logging.WARNING)
+    logging.basicConfig(handlers=[TerminalLog()], level=logging.WARNING, format="%(message)s")
     module, function = arguments.handler.split(".")
     handler: Handler = getattr(import_module(f"kgstream.cli.{module}"), function)
     try:

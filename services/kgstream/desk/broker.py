@@ -14,11 +14,10 @@ from nats.js.errors import NotFoundError
 
 from kgcore.engine import Engine
 from kgcore.errors import NotFound, Problem, Rejected, Unavailable
-from kgcore.lifecycle import Action
+from kgcore.lifecycle import Action, require_known
 from kgcore.model.record import Outcome
 from kgcore.model.run import Submission
 from kgcore.reading.submissions import check_id, check_workspace
-from kgcore.running import is_running
 from kgstream.bus import ingest
 from kgstream.bus.connection import Bus, connect
 from kgstream.bus.control import Request, receipt_key
@@ -124,10 +123,10 @@ class BrokerDesk:
     async def _require_known(self, request: Request) -> None:
         """While messages wait for the splitter, any id could be among them."""
         workspace, document = request.workspace, request.id
-        if await self._fleet.backlog("splitter") or is_running(self._engine.settings.data_dir, workspace, document):
+        if await self._fleet.backlog("splitter"):
             return
         if all(state.run.document != document for state in await self._runs.under_way(workspace)):
-            await asyncio.to_thread(lambda: self._engine.workspace(workspace).documents.get(document))
+            await asyncio.to_thread(require_known, self._engine, request.action, workspace, document)
 
 
 @asynccontextmanager

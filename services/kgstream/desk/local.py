@@ -13,7 +13,6 @@ from kgcore.indexer import Indexer
 from kgcore.model.record import Outcome
 from kgcore.model.run import Run, Submission
 from kgcore.reading.submissions import Refused
-from kgcore.running import is_running
 from kgstream.desk.feed import Feed
 from kgstream.desk.leftovers import forget_in_stopped_broker
 from kgstream.desk.spool import Spool
@@ -64,8 +63,8 @@ class LocalDesk:
     async def apply(self, action: lifecycle.Action, workspace: str, document: str) -> None:
         engine = self._engine
         documents = (await asyncio.to_thread(engine.workspace, workspace)).documents
-        if not (self._spool.holds(workspace, document) or is_running(engine.settings.data_dir, workspace, document)):
-            await asyncio.to_thread(documents.get, document)
+        if not self._spool.holds(workspace, document):
+            await asyncio.to_thread(lifecycle.require_known, engine, action, workspace, document)
         await lifecycle.apply(engine, action, workspace, document, await asyncio.to_thread(documents.next_order))
         if action == "purge":
             self._spool.purge(workspace, document)
