@@ -1,5 +1,7 @@
 """Downloads and converts the local models that the tests use."""
 
+import asyncio
+
 from kgcore.embedding.local import model_folder
 from kgcore.llm.builtin.models import BuiltinModels
 from kgcore.settings import Settings
@@ -7,4 +9,4 @@ from kgcore.settings import Settings
 if __name__ == "__main__":
     settings = Settings(_env_file=None)
     model_folder(settings)
-    BuiltinModels(settings).install()
+    asyncio.run(BuiltinModels(settings).install())

@@ -73,9 +73,8 @@ class _People:
             name = self.names[index]
             sharing = min((fuller.get(word, []) for word in name.core if len(word) > 1), key=len, default=[])
             candidates = self._candidates(index, sharing[:_MOST_CANDIDATES])
-            if len(candidates) > 1 or len(sharing) > _MOST_CANDIDATES:
-                ambiguous.add(index)
-            elif candidates and self._known_long_before(index, candidates[0]):
+            several = len(candidates) > 1 or len(sharing) > _MOST_CANDIDATES
+            if several or (candidates and self._known_long_before(index, candidates[0])):
                 ambiguous.add(index)
             elif candidates and self._shown_to_agree(index, candidates[0]):
                 self.clusters.join(index, candidates[0], "short_name")
