@@ -9,6 +9,8 @@ import pytest
         ("He taught at the University of Bergen.", "University of Bergen", "Organization"),
         ("The firm opened on 3 May 1999.", "3 May 1999", "Date"),
         ("They met Ludwig van Beethoven there.", "Ludwig van Beethoven", "Person"),
+        ("Albright Americanized her name to Madeleine.", "Albright", "Person"),
+        ("Jon Berg ran for the United States Senate.", "United States Senate", "Organization"),
         ("Firefox is a web browser.", "Firefox", "Product"),
     ],
 )

@@ -13,6 +13,14 @@ import pytest
         ("Kelp Ltd was acquired by Fjord AS.", {("Fjord AS", "acquired", "Kelp Ltd")}),
         ("The founder of Kelp Ltd is Jon Berg.", {("Jon Berg", "founded", "Kelp Ltd")}),
         ("Jon Berg, who never joined Kelp Ltd, lives in Oslo.", {("Jon Berg", "lives_in", "Oslo")}),
+        ("Jon Berg, not Ann Lee, founded Kelp Ltd.", {("Jon Berg", "founded", "Kelp Ltd")}),
+        ("Jon Berg and Ann Lee are siblings.", {("Jon Berg", "sibling_of", "Ann Lee")}),
+        ("Kelp Ltd uses PostgreSQL.", {("Kelp Ltd", "uses", "PostgreSQL")}),
+        (
+            "Jon Berg founded Kelp Ltd. The company is based in Oslo.",
+            {("Jon Berg", "founded", "Kelp Ltd"), ("Kelp Ltd", "located_in", "Oslo")},
+        ),
+        ("Per Dahl thanked Jon Berg and his wife Ann Lee.", {("Jon Berg", "spouse_of", "Ann Lee")}),
         ("Jon Berg (1901–1980) was a painter.", {("Jon Berg", "born_on", "1901"), ("Jon Berg", "died_on", "1980")}),
         (
             "Jon Berg, son of Ann Lee, sang.",
@@ -34,6 +42,9 @@ async def test_plain_statements_give_their_edges_and_no_others(read, text, edges
         ("If Kelp Ltd buys Fjord AS, prices will rise.", "hypothetical"),
         ("Kelp Ltd plans to buy Fjord AS.", "hypothetical"),
         ("Kelp Ltd may have acquired Fjord AS.", "hypothetical"),
+        ("Once Kelp Ltd acquires Fjord AS, prices rise.", "hypothetical"),
+        ("The story that Kelp Ltd bought Fjord AS is everywhere.", "hypothetical"),
+        ("Some say Jon Berg founded Kelp Ltd, but he did not.", "denied"),
         ("Did Mira Oss found Kelp Ltd?", "asked"),
         ("Jon Berg denied that he founded Kelp Ltd.", "denied"),
         ("Reports that Kelp Ltd bought Fjord AS are wrong.", "denied"),
@@ -61,6 +72,8 @@ async def test_what_is_not_asserted_gives_a_note_instead_of_an_edge(read, text, 
         ("Jon Berg told Ann Lee that Per Dahl was married.", set()),
         ("They fought in Italy, in Africa, in Prussia and at sea.", set()),
         ("Ann Lee saw her mother, her cook, Jon Berg and a dog.", set()),
+        ("The lawyer of Ann Lee lives in Oslo.", set()),
+        ("Oslo, Bergen, and other towns grew.", set()),
         ("We toured France, Spain, Italy.", set()),
     ],
 )
@@ -109,6 +122,19 @@ async def test_a_cue_can_ask_what_an_end_is_called(read):
     domain = domain_with({"name": "country", "phrase": "{source} is in {target}.", "cues": ["in", "target:country"]})
     reading = await read("Bergen is a city in Vestland, Norway.", domain)
     assert set(reading.edges) == {("Bergen", "country", "Norway"), ("Vestland", "country", "Norway")}
+
+
+async def test_a_country_in_a_name_is_tied_to_it_and_cites_where_the_country_is_named(read):
+    domain = domain_with({"name": "country", "phrase": "{source} is in {target}.", "cues": ["from", "target:country"]})
+    reading = await read("Norway is cold. It rained. The Norwegian Film Institute opened.", domain)
+    assert {edge: found.sentences for edge, found in reading.edges.items()} == {
+        ("Norwegian Film Institute", "country", "Norway"): (0, 2)
+    }
+
+
+async def test_a_date_in_brackets_belongs_to_the_name_before_them(read):
+    reading = await read("Per Dahl thanked Ann Lee (1830–1904).")
+    assert set(reading.edges) == {("Ann Lee", "born_on", "1830"), ("Ann Lee", "died_on", "1904")}
 
 
 async def test_a_domain_without_relation_types_still_gives_edges(read):

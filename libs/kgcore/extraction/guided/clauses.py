@@ -54,9 +54,15 @@ class Clauses(Words):
             # "Bergen, Vestland, Norway" is an address, not a list.
             address = self.items[first].family == PLACE and len(members) <= MAX_ADDRESS
             countries = sum(is_country(self.items[member].text) for member in members) > 1
+            closed = closed or (len(members) > 1 and self._ends_in_others(members[-1]))
             if closed or countries or (len(members) > 2 and not address):
                 lists.update(dict.fromkeys(members, members))
         return lists
+
+    def _ends_in_others(self, member: int) -> bool:
+        """As in "Oslo, Bergen and other towns"."""
+        joint = member + 1 + (self.word(member + 1) == ",")
+        return self.word(joint) in english.CONJUNCTIONS and self.word(joint + 1) in ("other", "others", "elsewhere")
 
     def _next_in_list(self, member: int, alone: bool) -> tuple[int, bool] | None:
         """The next member, and whether it is the last."""
@@ -96,7 +102,9 @@ class Clauses(Words):
                 interrupted = _Subject(subject) if before.word in english.RELATIVES and not has_verb else None
                 subject, self.first_subject, found = new.mention, self.first_subject if found else new.mention, True
             elif self._is_inverted_speech(position):
-                subject = self.first_subject = self.next(position)
+                speaker = self.next(position)
+                named = self.at(speaker).is_mention and not self.is_modifier(speaker)
+                subject = self.first_subject = speaker if named else None
                 found = True
             elif word in (";", "|"):
                 subject = None
@@ -106,10 +114,10 @@ class Clauses(Words):
             self._subjects[position] = subject
 
     def _is_inverted_speech(self, position: int) -> bool:
-        """As in `"Come," said Mira`."""
-        speaker = self.next(position)
-        opens = self.word(position - 1) == '"' and english.is_past(self.word(position))
-        return opens and self.at(speaker).is_mention and not self.is_modifier(speaker)
+        """As in `"Come," said Mira`, but not in `"Tern" sold well`."""
+        closed = self.word(position - 1) == '"' and not self.at(position - 1).spaced
+        speaker = self.in_noun_phrase(position + 1) or self.word(position + 1) in english.SUBJECT_PRONOUNS
+        return closed and speaker and english.is_past(self.word(position)) and not self.at(position - 2).is_mention
 
     def _antecedent(self, relative: int, otherwise: int | None) -> int | None:
         if self.word(relative) in ("whom", "whose"):

@@ -55,8 +55,8 @@ VERBS = words(
     increase indicate induce inherit inhibit install invoke involve keep know lead let lie live look love lower
     maintain make manage mean meet need notify obtain occur offer operate own parse pay perform prevent produce
     protect provide publish raise read receive reduce refer regulate relieve rely remove replace represent require
-    reside retrieve return run say see seem sell send serve show specify speak store suggest supply support take tell
-    terminate treat try use want work wrap write"""
+    reside retrieve return run say see seem sell send serve show specify speak store suggest supply support take teach
+    tell terminate treat try use want work wrap write"""
 )
 
 MONTHS = words("january february march april may june july august september october november december")
@@ -81,7 +81,7 @@ OFFICES = words(
 )
 
 _IRREGULAR_STEMS = {"led": "lead", "ran": "run", "children": "child", "wives": "wife", "news": "news"}
-_ENDING = re.compile(r"(?:(?<=\w\w[^su])s|(?<=\w\w)ed|(?<=\w\w)ing)$")
+_ENDING = re.compile(r"(?:(?<=\w\w[^su])s|(?<=\w\w)ed|(?<=\w\w)ings?)$")
 
 
 @lru_cache(maxsize=1 << 15)

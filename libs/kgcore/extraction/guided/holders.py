@@ -1,6 +1,6 @@
 """What a word is said of: "founded" of its subject, "daughter" of the name beside it."""
 
-from kgcore.domains.model import TIME
+from kgcore.domains.model import PERSON, TIME
 from kgcore.extraction.guided import english
 from kgcore.extraction.guided.clauses import Clauses
 
@@ -31,6 +31,10 @@ def holders_of(clauses: Clauses, word: int, described: bool = False) -> list[int
         # "Founded in 1988, Kelp ..."
         return clauses.listed_with(clauses.first_subject) if skipped <= _OPENING_MARKS else []
     subject = clauses.listed_with(clauses.subject_at(word))
+    born = any(clauses.word(at) == "born" for at in clauses.before(start))
+    if born and not verb and skipped == {","} and clauses.word(word) in ("son", "daughter", "child"):
+        # "Jon was born in Oslo, the son of Ann."
+        return [stop] if clauses.at(stop).family == PERSON else subject
     if clauses.at(stop).is_mention and clauses.at(stop).family != TIME:
         apposed = not verb and "," in skipped and not skipped & english.COPULAS
         # In "a wrapper of Tern which uses Lua", either may be the user.
@@ -40,13 +44,20 @@ def holders_of(clauses: Clauses, word: int, described: bool = False) -> list[int
             return [stop]
         if skipped & english.AUXILIARIES or stop in subject or ("," in skipped and clauses.word(word).endswith("ing")):
             return subject
+        # "The lawyer of Mira lives in Oslo."
+        governed = clauses.word(clauses.previous(clauses.noun_phrase(stop)[0])) in english.PREPOSITIONS
+        if governed and not skipped and word == clauses.first_verb:
+            return subject
+        if verb and clauses.word(word).endswith("ing"):
+            # "Tern reads JSON using Lua" says how the subject does it.
+            return subject if clauses.word(word) == "using" else [stop]
         # "... by Kelp, released in 1999" may be about either.
         return [stop, *subject] if verb else []
     acts = verb and not described
     if skipped & english.AUXILIARIES:
         return subject if acts or skipped & english.COPULAS else []
     if acts and (clauses.word(stop) in ("and", "but", "to") or "," in skipped):
-        return subject or _before_bracket(clauses, word)
+        return _before_bracket(clauses, word) or subject
     return _before_bracket(clauses, word) or (subject if _describes_subject(clauses, start, word, described) else [])
 
 
@@ -72,6 +83,9 @@ def _before_bracket(clauses: Clauses, position: int) -> list[int]:
 def _describes_subject(clauses: Clauses, start: int, head: int, closely: bool) -> bool:
     """Whether the phrase is part of what the subject is said to be: "is a singer and a member", "served as head"."""
     lead = clauses.previous(start)
+    # "He was the son of Jon and his wife" does not make him the wife.
+    if clauses.word(start) in english.POSSESSIVES and clauses.word(lead) == "and":
+        return False
     governed = not closely and not clauses.is_verb(head) and clauses.word(lead) in english.PREPOSITIONS
     purpose = clauses.word(lead) == "for" and clauses.word(head).endswith(_ACTION_ENDINGS)
     if governed and not purpose and clauses.word(lead - 1) != "one":

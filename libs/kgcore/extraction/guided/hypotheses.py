@@ -5,10 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import permutations
 
-from kgcore.domains.model import PERSON, PLACE, TIME, Domain
+from kgcore.domains.model import ORGANIZATION, PERSON, PLACE, TIME, Domain
 from kgcore.extraction.guided import english
 from kgcore.extraction.guided.attachments import attachments
 from kgcore.extraction.guided.clauses import Clauses
+from kgcore.extraction.guided.countries import Countries
 from kgcore.extraction.guided.descriptors import descriptors
 from kgcore.extraction.guided.items import Item, MentionFinder, render
 from kgcore.extraction.guided.links import Link, links_through
@@ -52,11 +53,11 @@ class Hypothesis:
 def propose(domain: Domain, lines: Sequence[str], entities: Sequence[FoundEntity]) -> list[Hypothesis]:
     finder, referents = MentionFinder(domain, entities), Referents()
     sentences = [referents.resolve(finder.read(line, number), number) for number, line in enumerate(lines)]
-    called = _what_each_is_called(sentences)
+    called, countries = _what_each_is_called(sentences), Countries(sentences)
     found: dict[tuple[int, int, str, int], Hypothesis] = {}
     for number, clauses in enumerate(sentences):
-        if len({clauses.items[position].entity for position in clauses.mentions}) > 1:
-            for one in _Sentence(clauses, number, called).hypotheses(wordings_of(domain)):
+        if clauses.mentions:
+            for one in _Sentence(clauses, number, called, countries).hypotheses(wordings_of(domain)):
                 found.setdefault((one.source, one.target, one.wording.edge.name, number), one)
     return _within_limit(list(found.values()))
 
@@ -81,7 +82,9 @@ def _what_each_is_called(sentences: Sequence[Clauses]) -> dict[int | None, set[s
 
 
 class _Sentence:
-    def __init__(self, clauses: Clauses, number: int, called: Mapping[int | None, set[str]]) -> None:
+    def __init__(
+        self, clauses: Clauses, number: int, called: Mapping[int | None, set[str]], countries: Countries
+    ) -> None:
         self._clauses, self._items, self._number, self._called = clauses, clauses.items, number, called
         self._stems = tuple(english.stem(item.word) for item in self._items)
         if not any(item.word in ("did", "to") for item in self._items):
@@ -89,7 +92,19 @@ class _Sentence:
             self._stems = tuple(
                 "find" if item.word == "found" else stem for item, stem in zip(self._items, self._stems, strict=True)
             )
-        self._attachments = attachments(clauses)
+        self._attachments = list(self._attached(countries))
+
+    def _attached(self, countries: Countries) -> Iterator[tuple[Link, Item]]:
+        """Each tie without a verb, and what stands at its far end."""
+        for link in attachments(self._clauses):
+            other = self._items[link.other]
+            yield link, other
+            if other.is_nationality:
+                yield from ((link, country) for country in countries.within(other))
+        for position in self._clauses.mentions:
+            mention = self._items[position]
+            if mention.family in (ORGANIZATION, PLACE) and not mention.written and not is_country(mention.text):
+                yield from ((Link(position, position, "from"), country) for country in countries.within(mention))
 
     def hypotheses(self, wordings: Sequence[Wording]) -> Iterator[Hypothesis]:
         for wording in wordings:
@@ -101,7 +116,11 @@ class _Sentence:
             for cue in wording.cues.get(stem, ()):
                 for link in self._links(wording, start, cue):
                     for source, target in self._directions(wording, link, start):
-                        yield self._hypothesis(wording, source, target, start, self._is_checked(wording, link, start))
+                        ends, checked = (
+                            (self._items[source], self._items[target]),
+                            self._is_checked(wording, link, start),
+                        )
+                        yield self._hypothesis(wording, ends, (source, target), start, checked)
 
     def _is_checked(self, wording: Wording, link: Link, cue: int) -> bool:
         known_role = link.bearer is not None and wording.bearer_is_source(self._items[cue].word) is not None
@@ -121,7 +140,8 @@ class _Sentence:
         # In "Kelp founded Fjord in 1999", what "was founded in 1999" is Fjord.
         if link.role == ("agent" if wording.passive else "patient"):
             return []
-        fitting = [pair for pair in permutations((link.holder, link.other)) if self._fits(wording, *pair)]
+        pairs = permutations((link.holder, link.other))
+        fitting = [(one, other) for one, other in pairs if self._fits(wording, self._items[one], self._items[other])]
         holder_is_source = self._holder_is_source(wording, link, cue, either_fits=len(fitting) == 2)
         ends = [(source, target) for source, target in fitting if holder_is_source in (None, source == link.holder)]
         return ends[:1] if wording.edge.symmetric else ends
@@ -144,13 +164,13 @@ class _Sentence:
 
     def _by_attachment(self, wording: Wording) -> Iterator[Hypothesis]:
         """With no verb to turn the direction, the phrase's first end is the thing that the other is attached to."""
-        for link in self._attachments:
-            source, target = (link.holder, link.other) if wording.source_first else (link.other, link.holder)
-            if link.preposition in wording.prepositions and self._fits(wording, source, target):
-                yield self._hypothesis(wording, source, target, link.other, False)
+        for link, other in self._attachments:
+            holder = self._items[link.holder]
+            ends = (holder, other) if wording.source_first else (other, holder)
+            if link.preposition in wording.prepositions and self._fits(wording, *ends):
+                yield self._hypothesis(wording, ends, (link.holder, link.other), link.other, False)
 
-    def _fits(self, wording: Wording, source: int, target: int) -> bool:
-        first, second = self._items[source], self._items[target]
+    def _fits(self, wording: Wording, first: Item, second: Item) -> bool:
         return (
             first.entity != second.entity
             and wording.source.admits(first.family, self._called[first.entity])
@@ -176,23 +196,25 @@ class _Sentence:
     def _has_rival(self, link: Link) -> bool:
         """Whether a mention passed on the way has the better claim to be the complement."""
         family = self._items[link.other].family
-        harmless = {TIME, PERSON, PLACE} if link.preposition == "by" else {TIME, PERSON}
+        harmless = {TIME, PERSON, "quantity", *([PLACE] if link.preposition == "by" else [])}
         passed = {self._items[position].family for position in link.passed}
         return family in passed or (family != TIME and not passed <= harmless)
 
-    def _hypothesis(self, wording: Wording, source: int, target: int, cue: int, checked: bool) -> Hypothesis:
-        first, second = self._items[source], self._items[target]
+    def _hypothesis(
+        self, wording: Wording, ends: tuple[Item, Item], positions: tuple[int, int], cue: int, checked: bool
+    ) -> Hypothesis:
+        first, second = ends
         assert first.entity is not None and second.entity is not None
         earlier = sorted({item.named_in for item in (first, second) if item.named_in is not None} - {self._number})
         return Hypothesis(
             source=first.entity,
             target=second.entity,
             wording=wording,
-            premise=self._premise(cue, (source, target)),
+            premise=self._premise(cue, positions),
             statement=wording.statement(_name(first), _name(second)),
             sentences=(*earlier, self._number),
             cue=cue,
-            doubt=unasserted(self._clauses, cue, (source, target), wording.words),
+            doubt=unasserted(self._clauses, cue, positions, wording.words),
             checked=checked,
         )
 
@@ -207,6 +229,10 @@ class _Sentence:
         )
         start = next((at + 1 for at in clauses.before(first) if self._items[at].word in _PREMISE_ENDS), 0)
         stop = next((at for at in clauses.after(last) if self._items[at].word in _PREMISE_ENDS), len(self._items))
+        # What is said in brackets after a name needs nothing around the two.
+        for bracket in clauses.brackets():
+            if needed - set(bracket) == {bracket.start - 1} and cue in bracket:
+                start, stop = bracket.start - 1, bracket.stop
         dropped = {at for members in listed for at in range(members[0], members[-1] + 1)}
         for bracket in clauses.brackets():
             dropped.update(bracket if needed.isdisjoint(bracket) else ())

@@ -10,7 +10,9 @@ from kgcore.extraction.guided import english
 from kgcore.extraction.guided.clauses import Clauses
 from kgcore.extraction.guided.holders import holders_of
 
-_STOPS = english.SUBORDINATORS | english.RELATIVES | english.SUBJECT_PRONOUNS | english.words("; | . ) after before")
+_STOPS = (
+    english.SUBORDINATORS | english.RELATIVES | english.SUBJECT_PRONOUNS | english.words("; | . ) after before yet")
+)
 _ABSTRACT_ENDINGS = ("ion", "ment", "ship", "age", "nce", "al", "over", "love", "visit", "birth", "death", "stake")
 _MAX_REACH = 18
 
@@ -49,7 +51,8 @@ def links_through(clauses: Clauses, start: int, end: int) -> Iterator[Link]:
     if clauses.is_verb(start):
         return _verb_links(clauses, start, end)
     # A participle that is no verb has no subject. In "risk management" or "mother's hat" the cue only qualifies.
-    participle = clauses.word(start).endswith("ing") or english.is_past(clauses.word(start))
+    determined = clauses.word(start - 1) in english.DETERMINERS | {"'s"}
+    participle = (clauses.word(start).endswith("ing") and not determined) or english.is_past(clauses.word(start))
     if participle or clauses.word(end + 1) == "'s" or (clauses.is_noun(end) and clauses.is_noun(end + 1)):
         return iter(())
     return _noun_links(clauses, start, end)

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from kgcore.extraction.guided import english
+from kgcore.extraction.guided.nations import country_of
 from kgcore.extraction.guided.spots import Spot, without_overlaps
 from kgcore.extraction.guided.tokens import Token, tokenize
 from kgcore.llm.builtin.results import Tag
@@ -14,7 +15,8 @@ _HEADS = {
         cup games olympics festival revolution convention declaration hall""",
     "ORG": """university college school institute academy department ministry bank museum council court house society
         association board bureau office committee commission federation union league party church faculty center
-        centre army assembly chamber agency foundation diocese archdiocese library""",
+        centre army assembly chamber agency foundation diocese archdiocese library senate congress
+        parliament navy""",
     "LOC": """republic kingdom state city county province district duchy principality gulf bay isle sea strait cape
         municipality borough region territory commonwealth port cathedral palace""",
 }
@@ -108,6 +110,9 @@ class _Sentence:
             and (token.word in english.IRREGULAR_PASTS or len(token.word) > 6)
         ):
             return False
+        # "Albright Americanized her name."
+        if token.word.endswith(("ized", "ised", "ified")) and self._word(position + 1) in english.DETERMINERS:
+            return False
         if self._tags[position]:
             return not (token.text.islower() and (token.word in _JOINERS or self._word(position - 1) == "-"))
         if not token.capitalised or self._heading or self._dated[position] or token.word in _CALENDAR | {"i"}:
@@ -140,8 +145,14 @@ class _Sentence:
     def _begins_another(self, left: int, right: int) -> bool:
         """Two names side by side: "Kelp CEO Mira Oss", "the Danish Kelp Ltd"."""
         before, tag = self._tags[left], self._tags[right]
+        # "a Swedish Christian politician"
+        if self._word(left - 1) in ("a", "an") and self._label(right) == "MISC" and country_of(self._tokens[left].text):
+            return True
         if tag is None:
             return self._word(right) in _TITLES and before is not None
+        # "The United States Senate" is one name.
+        if self._word(right) in _LABEL_OF_HEAD and self._label(left) == "LOC":
+            return False
         if before is None:
             return tag.label == "PER" and tag.begins
         return tag.begins and before.label != tag.label and (tag.label == "PER" or before.label in ("MISC", "LOC"))

@@ -81,7 +81,7 @@ class Wording:
         own = english.PREPOSITIONS.intersection(stems(self.phrase))
         asks_where = self.target.families and self.target.families <= {PLACE, TIME} and not self.middle
         if asks_where or not own.isdisjoint(english.WHERE):
-            return own | english.WHERE
+            return own | english.WHERE | {"during"}
         return own | {"at"} if "for" in own else own
 
     @cached_property
@@ -150,7 +150,7 @@ def _wording(domain: Domain, edge: EdgeType) -> Wording:
     runs: dict[str, list[tuple[str, ...]]] = {}
     for run in dict.fromkeys(filter(None, (stems(cue) for cue in cues if cue not in english.PREPOSITIONS))):
         runs.setdefault(run[0], []).append(run)
-    words = frozenset(token.word for token in tokenize(" ".join([phrase, *cues])))
+    words = frozenset(token.word for token in tokenize(" ".join([phrase, *cues])) if token.is_word)
     return Wording(edge, phrase, source, target, runs, english.PREPOSITIONS.intersection(cues), words)
 
 

@@ -1,19 +1,21 @@
 """Pronouns whose referent is clear.
 
 "He", "she" or "it" stands for the subject of the sentence before, or of its own, and "the company" for the one earlier
-subject that the text has called a company. A rival in between, or quoted speech, leaves the words as they are.
+subject that the text has called a company, or else the one organization just named. A rival in between, or quoted
+speech, leaves the words as they are.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from kgcore.domains.model import PERSON, TIME
+from kgcore.domains.model import ORGANIZATION, PERSON, TIME
 from kgcore.extraction.guided import english
 from kgcore.extraction.guided.clauses import Clauses
 from kgcore.extraction.guided.descriptors import descriptors
 from kgcore.extraction.guided.items import Item
 
 _GENDERS = {"he": "male", "his": "male", "she": "female", "her": "female", "it": "neuter", "its": "neuter"}
+_OWNING = Item("'s", "'s", spaced=False)
 _AFTER_EMPTY_IT = english.words("that to whether who")
 
 
@@ -38,6 +40,8 @@ class Referents:
     def __init__(self) -> None:
         self._topic: _Topic | None = None
         self._called: dict[str, dict[int | None, _Topic]] = {}
+        # Those of the sentence before.
+        self._organizations: dict[int | None, _Topic] = {}
 
     def resolve(self, items: Sequence[Item], number: int) -> Clauses:
         own = Clauses(items)
@@ -49,10 +53,12 @@ class Referents:
                 topic = None if spoken else self._introduce(own, position, number)
             elif topic and item.family == PERSON and not _same_person(item, topic.mention):
                 topic = replace(topic, rivals=(*topic.rivals, item))
-            if not spoken and topic and _refers(own, position, topic):
+            if not spoken and (partner := _partner_before(own, position)):
+                resolved += [_Topic(partner, number, None).standing_for([item]), _OWNING]
+            elif not spoken and topic and _refers(own, position, topic):
                 resolved.append(topic.standing_for([item]))
                 if item.word in english.POSSESSIVES:
-                    resolved.append(Item("'s", "'s", spaced=False))
+                    resolved.append(_OWNING)
                 topic = replace(topic, gender=_GENDERS[item.word], continued=True, rivals=())
             elif not spoken and (described := self._described(own, position)):
                 topic = described
@@ -63,6 +69,11 @@ class Referents:
             position += 1
         clauses = Clauses(resolved)
         subject = clauses.at(clauses.first_subject)
+        self._organizations = {
+            item.entity: _Topic(item, number, "neuter")
+            for item in resolved
+            if item.family == ORGANIZATION and not item.written
+        }
         self._topic = topic if topic and subject.entity == topic.mention.entity else None
         return clauses
 
@@ -78,7 +89,8 @@ class Referents:
         return topic
 
     def _described(self, clauses: Clauses, position: int) -> _Topic | None:
-        fitting = self._called.get(clauses.at(position + 1).word, {})
+        noun = clauses.word(position + 1)
+        fitting = self._called.get(noun, self._organizations if noun in ("company", "firm") else {})
         if len(fitting) != 1 or clauses.items[position].word not in ("the", "this"):
             return None
         following = clauses.at(position + 2).word
@@ -86,9 +98,17 @@ class Referents:
         return next(iter(fitting.values())) if complete and _opens_sentence(clauses, position) else None
 
 
-def _same_person(first: Item, second: Item) -> bool:
-    shorter, longer = sorted((set(first.text.split()), set(second.text.split())), key=len)
-    return first.entity == second.entity or shorter <= longer
+def _partner_before(clauses: Clauses, position: int) -> Item | None:
+    """Jon, in "Jon and his wife"."""
+    joint = clauses.previous(position)
+    named = clauses.at(clauses.previous(joint))
+    spousal = (clauses.word(position), clauses.word(position + 1)) in (("his", "wife"), ("her", "husband"))
+    return named if spousal and clauses.word(joint) == "and" and named.family == PERSON else None
+
+
+def _same_person(later: Item, earlier: Item) -> bool:
+    """A shorter form is the same person. A longer one, later on, is more likely a relative."""
+    return later.entity == earlier.entity or set(later.text.split()) <= set(earlier.text.split())
 
 
 def _gender(mention: Item) -> str | None:

@@ -10,8 +10,9 @@ from kgcore.model.findings import FoundEntity, FoundRelation, Note
 _EVEN_ODDS = 1.3
 # Added where the grammar agrees. The judge alone underrates long sentences, and a synonym of the phrase's verb.
 _CHECKED = 0.9
-# Taken off where an end is an unnamed term, whose bounds are less sure than a name's.
-_UNNAMED = 0.9
+# Taken off where an end is unsure, as an unnamed term always is. The tagger gives nearly every right name 0.99 or more,
+# so a small doubt counts in full.
+_UNSURE_END, _FULL_DOUBT = 1.2, 0.03
 # Below this the judge plainly disagrees, and a note would only bury the ones worth reading.
 _WORTH_A_NOTE = 0.2
 
@@ -59,8 +60,8 @@ def decide(
 
 
 def _adjustment(one: Hypothesis, entities: Sequence[FoundEntity]) -> float:
-    unnamed = any(entities[end].name.islower() for end in (one.source, one.target))
-    return _CHECKED * one.checked - _UNNAMED * unnamed
+    doubt = 1 - min(entities[end].confidence for end in (one.source, one.target))
+    return _CHECKED * one.checked - _UNSURE_END * min(doubt / _FULL_DOUBT, 1)
 
 
 def _excludes(better: Hypothesis, other: Hypothesis) -> bool:

@@ -35,7 +35,7 @@ _OWN_LANGUAGE_WORDS = 8
 
 class GuidedStrategy:
     model = NAME
-    prompt_version = "guided-1"
+    prompt_version = "guided-2"
 
     def __init__(self, settings: Settings, answers: SavedAnswers) -> None:
         self._models, self._answers = BuiltinModels(settings), answers

@@ -95,14 +95,25 @@ class Words:
             return self.in_noun_phrase(following)
         if item.family == TIME:
             return self.word(self.previous(position)) in english.DETERMINERS and self.in_noun_phrase(following)
+        if item.text.islower() and self._is_fragment(position):
+            return True
         end = following
         while self.is_noun(end) or self._joins_titles(end):
             end = self.next(end)
         if end > following and item.family in _OWN_NOUNS and self.word(end - 1) not in _OWN_NOUNS[item.family]:
             return True
-        # "The Tern layout engine" is Tern, but "Tern plugins" are not.
+        # "The Tern layout engine" is Tern, but "a Tern plugin" and "Tern plugins" are not.
+        if end > following and self.word(self.noun_phrase(position)[0]) in ("a", "an"):
+            return True
         plural = end > following and self.word(end - 1).endswith("s") and self.word(self.previous(position)) != "and"
-        return (plural and item.family not in _OWN_NOUNS) or end - following > 2 or self.at(end).is_mention
+        named_head = self.at(end).is_mention and self.at(end).family != TIME
+        return (plural and item.family not in _OWN_NOUNS) or end - following > 2 or named_head
+
+    def _is_fragment(self, term: int) -> bool:
+        """Whether an unnamed term is only part of its phrase, or a verb: "the Tcl language", "to format the text"."""
+        following = self.next(term)
+        verb = self.word(term - 1) == "to" and self.word(following) in english.DETERMINERS
+        return self.is_noun(following) or self.at(term - 1).is_mention or verb
 
     def _joins_titles(self, position: int) -> bool:
         """The "and" of "Kelp founder and CEO Mira Oss"."""
@@ -128,7 +139,7 @@ class Words:
                 "then",
                 "still",
             } or following.word in english.DETERMINERS | {"to"}
-            return opens_clause or (after_name and takes_object)
+            return opens_clause or (after_name and takes_object) or (before.word == "and" and following.is_mention)
         if before.word == "to" and takes_object and not item.text[0].isupper():
             return True
         if item.word in english.VERBS:
@@ -142,4 +153,11 @@ class Words:
                 or commands
             )
         third_person = item.word.endswith("s") and not item.word.endswith("ss") and following is not _NOTHING
-        return third_person and (after_name or before.word in _BEFORE_VERB) and following.word not in _AFTER_PLURAL
+        # In "implements Perl hashes" the name is an object, and starts no clause.
+        leading = self.word(position - 2)
+        is_object = english.is_present(leading) and leading not in ("says", "knows", "means", "shows", "suggests")
+        return (
+            third_person
+            and ((after_name and not is_object) or before.word in _BEFORE_VERB)
+            and following.word not in _AFTER_PLURAL
+        )
