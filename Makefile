@@ -10,13 +10,14 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 editable = $(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt --editable '$(1)' \
 	|| $(PIP) --constraint constraints.txt --editable '$(1)'
 
-.PHONY: help demo install test lint test-setup servers models constraints
+.PHONY: help demo install test lint test-setup servers models constraints benchmarks
 
 help:
 	@echo "make demo         extract a graph from a short biography with the built-in model"
 	@echo "make install      install kgstream in $(VENV)"
 	@echo "make test         ruff, mypy, import-linter and every test"
 	@echo "make lint         the same without the tests"
+	@echo "make benchmarks   chaos, scale, overhead, growth and loops; BOOK= names War and Peace as a text file"
 	@echo "make constraints  bring constraints.txt in step with pyproject.toml"
 
 demo: install
@@ -43,6 +44,12 @@ servers:
 
 models: $(VENV)/installed-dev
 	-$(BIN)/python -m tests.support.prefetch
+
+# They take about half an hour, and need the machine to themselves.
+benchmarks: test-setup
+	@test -f "$(BOOK)" || { echo "Name the book: make benchmarks BOOK=war-and-peace.txt" >&2; exit 2; }
+	for name in scale overhead prompt_tokens reading; do $(BIN)/python -m tests.benchmarks.$$name "$(BOOK)" || exit; done
+	for name in chaos steady loops; do $(BIN)/python -m tests.benchmarks.$$name || exit; done
 
 # uv resolves for every platform and Python version at once, and keeps the pins that still fit.
 constraints: | $(BIN)/uv
