@@ -81,6 +81,13 @@ async def test_a_neighbour_does_not_take_the_relation(read, text, edges):
     assert set((await read(text)).edges) == edges
 
 
+@pytest.mark.parametrize(
+    "text", ["OpenAI API Compatible HTTP Server", "Get the wheel for `Vulkan` (use `--force` to replace `CUDA`)."]
+)
+async def test_a_heading_or_a_command_in_technical_text_gives_no_edge(read, text):
+    assert not (await read(text, "technical")).edges
+
+
 async def test_every_member_of_a_list_gets_its_edge(read):
     reading = await read("Jon Berg, Ann Lee and Per Dahl founded Kelp Ltd.")
     assert set(reading.edges) == {(name, "founded", "Kelp Ltd") for name in ("Jon Berg", "Ann Lee", "Per Dahl")}

@@ -62,7 +62,8 @@ class Clauses(Words):
     def _ends_in_others(self, member: int) -> bool:
         """As in "Oslo, Bergen and other towns"."""
         joint = member + 1 + (self.word(member + 1) == ",")
-        return self.word(joint) in english.CONJUNCTIONS and self.word(joint + 1) in ("other", "others", "elsewhere")
+        others = self.word(joint) in english.CONJUNCTIONS and self.word(joint + 1) in ("other", "others", "elsewhere")
+        return others or self.word(joint) == "etc"
 
     def _next_in_list(self, member: int, alone: bool) -> tuple[int, bool] | None:
         """The next member, and whether it is the last."""

@@ -1,11 +1,12 @@
 """What a word is said of: "founded" of its subject, "daughter" of the name beside it."""
 
-from kgcore.domains.model import PERSON, TIME
+from kgcore.domains.model import ORGANIZATION, PERSON, PLACE, TIME
 from kgcore.extraction.guided import english
 from kgcore.extraction.guided.clauses import Clauses
 
 _OPENING_MARKS = english.words(', ( "')
 _LEADING_WORDS = english.AUXILIARIES | english.RELATIVES | _OPENING_MARKS
+_PARTIES = (PERSON, ORGANIZATION, PLACE)
 _ACTION_ENDINGS = ("ment", "tion", "sis")
 
 
@@ -16,13 +17,15 @@ def holders_of(clauses: Clauses, word: int, described: bool = False) -> list[int
         start, modifiers = clauses.noun_phrase(word)
         owners = [at for at in modifiers if not clauses.at(at).is_nationality and clauses.at(at).family != TIME]
         if owners and not described:
-            # "Kelp's founder" and "Kelp founder Mira Oss", but not "a Kelp-based tool".
-            # Nor "Mira's lawyer's sister".
+            # "Kelp's founder" and "Kelp founder Mira Oss", but not "a Kelp-based tool" or "Mira's lawyer's sister".
             further = any(clauses.word(at) == "'s" for at in range(owners[0] + 2, word))
-            return [] if further or clauses.word(owners[0] + 1) == "-" else owners[:1]
+            # Only a person, a body or a place owns without an "'s": "Tern support" has Tern as its object.
+            joint = clauses.word(owners[0] + 1)
+            owns = joint in ("'s", "'") or (joint != "-" and clauses.at(owners[0]).family in _PARTIES)
+            return owners[:1] if owns and not further else []
     stop, skipped = _lead_in(clauses, start)
-    if verb and clauses.word(word) in english.VERBS and skipped == {","}:
-        # A command: "To speed it up, use Tern".
+    if verb and clauses.word(word) in english.VERBS and skipped in ({","}, {"("}):
+        # A command: "To speed it up, use Tern" or "for Tern (use Lua)".
         return []
     if clauses.word(word).endswith("ing") and "," in skipped and word <= clauses.first_verb:
         # One of a list, as in "Tools for building, testing or extending Tern".
@@ -74,7 +77,9 @@ def _lead_in(clauses: Clauses, start: int) -> tuple[int | None, set[str]]:
 
 
 def _before_bracket(clauses: Clauses, position: int) -> list[int]:
-    """Within brackets, everything is about the name before them."""
+    """Within brackets, everything but a command or a purpose is about the name before them."""
+    if clauses.is_verb(position) and clauses.word(position - 1) == "to":
+        return []
     opening = next((at for at in clauses.before(position) if clauses.word(at) == "("), None)
     named = None if opening is None else clauses.previous(opening)
     return [named] if named is not None and clauses.at(named).is_mention else []

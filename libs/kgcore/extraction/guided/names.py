@@ -212,6 +212,8 @@ def _label_of(words: Sequence[str], tags: Sequence[Tag]) -> str:
     label = Counter(tag.label for tag in tags).most_common(1)[0][0] if tags else "MISC"
     if "v" in words[1:-1]:
         return "MISC"
+    if label == "LOC" and tags[-1].label == "ORG" and words[-1] in _LABEL_OF_HEAD:
+        return _LABEL_OF_HEAD[words[-1]]
     if "of" in words[1:] and label != "ORG":
         return _LABEL_OF_HEAD.get(words[words.index("of", 1) - 1], label)
     return "LOC" if label == "PER" and words[-1] in english.PLACE_NOUNS else label

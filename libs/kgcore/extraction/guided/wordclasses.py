@@ -145,7 +145,7 @@ class Words:
         if item.word in english.VERBS:
             # After a name, a bare form may as well be a noun: "HTTP support".
             continues = takes_object or following.word in english.PREPOSITIONS
-            commands = (position == 0 or before.word in (",", "that", "please")) and takes_object
+            commands = (position == 0 or before.word in (",", "(", "that", "please")) and takes_object
             return (
                 before.word in _BEFORE_VERB | {"to", "not"}
                 or before.word.endswith("n't")
