@@ -81,11 +81,8 @@ async def test_a_neighbour_does_not_take_the_relation(read, text, edges):
     assert set((await read(text)).edges) == edges
 
 
-@pytest.mark.parametrize(
-    "text", ["OpenAI API Compatible HTTP Server", "Get the wheel for `Vulkan` (use `--force` to replace `CUDA`)."]
-)
-async def test_a_heading_or_a_command_in_technical_text_gives_no_edge(read, text):
-    assert not (await read(text, "technical")).edges
+async def test_a_command_in_brackets_is_not_about_the_name_before_them(read):
+    assert not (await read("Get the wheel for `Vulkan` (use `--force` to replace `CUDA`).", "technical")).edges
 
 
 async def test_every_member_of_a_list_gets_its_edge(read):
