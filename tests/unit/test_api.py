@@ -130,6 +130,23 @@ def test_a_sentence_inserted_into_a_long_text_costs_few_calls(graph):
     assert min(calls) >= 2 and statistics.median(calls) <= 6
 
 
+def test_a_fifth_of_the_calls_failing_leaves_no_trace_in_a_long_text(config, tmp_path, model):
+    chance, text, graphs = random.Random(0), story(100_000), []
+
+    def unreliable(call):
+        if chance.random() < 0.2:
+            return Reply(status=chance.choice([429, 500]), json={"error": {"message": "scripted failure"}})
+        return capitalised_names(call)
+
+    for answer in (capitalised_names, unreliable):
+        model.answer = answer
+        with KnowledgeGraph(**config | {"data_dir": tmp_path / answer.__name__}) as graph:
+            outcome = graph.extract(text, id="book")
+            graphs.append(graph_of(graph.to_dict()))
+    assert (outcome.status, outcome.usage.failed_calls > 30) == ("done", True)
+    assert graphs[0] == graphs[1]
+
+
 def test_a_budget_stops_as_partial_and_retries_reach_the_same_graph(graph, config, tmp_path, model):
     outcome = graph.extract(text := story(5000), id="a", options=Options(token_budget=12_000))
     assert (outcome.status, outcome.error.code) == ("partial", "token_budget")
