@@ -33,7 +33,7 @@ class Bars:
         if key not in self._tasks:
             # Started late, since a model's download draws its own bar first.
             self._progress.start()
-            self._tasks[key] = self._progress.add_task(styled(one_line(label, 40)).plain)
+            self._tasks[key] = self._progress.add_task(styled(one_line(label, 40)).plain, total=None)
         self._progress.update(self._tasks[key], completed=finished, total=total or None)
 
     def end(self, key: str) -> None:
