@@ -45,7 +45,7 @@ servers:
 models: $(VENV)/installed-dev
 	-$(BIN)/python -m tests.support.prefetch
 
-# They take about half an hour, and need the machine to themselves.
+# They take about ten minutes, and need the machine to themselves.
 benchmarks: test-setup
 	@test -f "$(BOOK)" || { echo "Name the book: make benchmarks BOOK=war-and-peace.txt" >&2; exit 2; }
 	for name in scale overhead prompt_tokens reading; do $(BIN)/python -m tests.benchmarks.$$name "$(BOOK)" || exit; done
