@@ -1,13 +1,10 @@
 """Cancelling, removing, restoring and purging a document, wherever the request came in."""
 
 import asyncio
-from typing import Literal
 
 from kgcore.engine import Engine
-from kgcore.model.run import Order
+from kgcore.model.run import Action, Order
 from kgcore.running import is_running
-
-Action = Literal["cancel", "remove", "restore", "purge"]
 
 
 def require_known(engine: Engine, action: Action, workspace_name: str, document: str) -> None:

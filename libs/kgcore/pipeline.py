@@ -44,7 +44,7 @@ class Plan(msgspec.Struct, frozen=True):
 
 def read(engine: Engine, submission: Submission) -> Submission:
     """Apart from `split`, so that a run which fails there still keeps its text for `retry`."""
-    return with_text(submission, max_bytes=engine.settings.max_file_mb << 20)
+    return with_text(submission, max_bytes=engine.settings.max_file_bytes)
 
 
 def split(engine: Engine, run: Run, submission: Submission, strategy: Strategy | None = None) -> Plan:

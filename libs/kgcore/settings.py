@@ -67,6 +67,10 @@ class Settings(BaseSettings):
 
     max_file_mb: int = Field(100, ge=1, description="Largest file, and largest unpacked size, in MiB.")
 
+    @property
+    def max_file_bytes(self) -> int:
+        return self.max_file_mb << 20
+
     @field_validator("data_dir")
     @classmethod
     def _anchored(cls, folder: Path) -> Path:

@@ -18,11 +18,10 @@ from kgcore.domains.registry import domain_argument
 from kgcore.engine import Engine
 from kgcore.errors import KgError, Unavailable
 from kgcore.export.formats import Format, export
-from kgcore.lifecycle import Action
 from kgcore.model.findings import Usage
 from kgcore.model.graph import Document, Entity, Report, Subgraph
 from kgcore.model.record import Outcome
-from kgcore.model.run import DEFAULT_WORKSPACE, Options, Submission
+from kgcore.model.run import DEFAULT_WORKSPACE, Action, Options, Submission
 from kgcore.query.ask import Answer, ask
 from kgcore.query.index import SyncResult
 from kgcore.query.paths import find_paths
@@ -121,7 +120,7 @@ class AsyncKnowledgeGraph:
             workspace=self.name,
             options=with_domain_file(options),
             encoding=encoding,
-            max_bytes=self.engine.settings.max_file_mb << 20,
+            max_bytes=self.engine.settings.max_file_bytes,
         )
 
     async def estimate(self, text: str, *, id: str, options: Options = _DEFAULTS) -> Usage:

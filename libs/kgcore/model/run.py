@@ -8,6 +8,7 @@ from kgcore.domains.model import Domain, Rules
 
 DEFAULT_WORKSPACE = "default"
 
+Action = Literal["cancel", "remove", "restore", "purge"]
 Depth = Literal["quick", "full"]
 StrategyName = Literal["lines", "json", "guided"]
 Status = Literal["done", "partial", "failed", "superseded", "cancelled"]

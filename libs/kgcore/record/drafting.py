@@ -8,10 +8,11 @@ from kgcore.domains.families import family_of
 from kgcore.errors import Conflict, Rejected
 from kgcore.folding import fold
 from kgcore.model.graph import Relation
+from kgcore.reading.decoding import storable
 from kgcore.record import layout, lookup
 from kgcore.record.layout import ANCHORED, EDIT, RELATION, ShownEntity, StoredRelation
 from kgcore.record.naming import Names
-from kgcore.record.session import Session, storable
+from kgcore.record.session import Session
 from kgcore.resolution.identity import Name, document_scope, family_in, make_name, split_scope
 from kgcore.resolution.identity_edits import Kind, StoredEdit
 from kgcore.resolution.identity_placing import DocumentSource, Extracted

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from kgcore.folding import fold
 from kgcore.model.graph import Entity, Evidence, Page, Relation, Subgraph, Summary
+from kgcore.reading.decoding import storable
 from kgcore.record import layout, lookup, subgraphs, terms
 from kgcore.record.layout import (
     ENTITY,
@@ -22,7 +23,7 @@ from kgcore.record.layout import (
     StoredRelation,
 )
 from kgcore.record.owners import citations, said_by
-from kgcore.record.session import BATCH, Rows, Session, after, check_page, decode, storable, under
+from kgcore.record.session import BATCH, Rows, Session, after, check_page, decode, under
 from kgcore.record.texts import Citation, quote
 from kgcore.resolution.identity_tally import Tally
 from kgcore.stores.graph import Column, Range

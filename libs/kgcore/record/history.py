@@ -13,9 +13,7 @@ import msgspec
 from kgcore.errors import Problem
 from kgcore.model.graph import Document
 from kgcore.model.record import Outcome
-from kgcore.model.run import Depth, Order
-
-Action = Literal["cancel", "remove", "restore", "purge"]
+from kgcore.model.run import Action, Depth, Order
 
 
 class Marks(msgspec.Struct, omit_defaults=True):

@@ -5,10 +5,11 @@ from collections.abc import Iterable
 from kgcore.errors import Conflict, NotFound
 from kgcore.folding import fold_text
 from kgcore.model.graph import Entity, Relation
+from kgcore.reading.decoding import storable
 from kgcore.record import terms
 from kgcore.record.documents import history_of
 from kgcore.record.layout import DOCUMENT_SOURCE, ENTITY, PLACED, RELATION, Placed, ShownEntity, ShownRelation
-from kgcore.record.session import Session, decode, storable
+from kgcore.record.session import Session, decode
 from kgcore.stores.graph import Range
 
 _LISTED = 8

@@ -1,6 +1,5 @@
 """Typed access to one workspace's rows, within one transaction."""
 
-import re
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -18,7 +17,6 @@ T = TypeVar("T")
 BATCH = 500
 # The most that both stores take as a limit or an offset.
 _MOST = 2**31 - 1
-_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 encode = msgspec.json.encode
 
@@ -31,11 +29,6 @@ def _decoder(type: Any) -> msgspec.json.Decoder[Any]:
 def decode(value: bytes, type: type[T]) -> T:
     decoded: T = _decoder(type).decode(value)  # type: ignore[arg-type]
     return decoded
-
-
-def storable(text: str) -> str:
-    """A user's text without what no store can hold."""
-    return _UNSTORABLE.sub("\ufffd", text)
 
 
 def under(prefix: str) -> Range:

@@ -6,8 +6,9 @@ from collections.abc import Iterable, Iterator
 from difflib import SequenceMatcher
 
 from kgcore.folding import fold_text
+from kgcore.reading.decoding import storable
 from kgcore.record.layout import TERM
-from kgcore.record.session import Session, decode, storable, under
+from kgcore.record.session import Session, decode, under
 from kgcore.resolution.identity import digest
 from kgcore.stores.graph import Range
 

@@ -8,7 +8,7 @@ from nats.aio.msg import Msg
 
 from kgcore import lifecycle
 from kgcore.errors import Problem, Rejected
-from kgcore.model.run import DEFAULT_WORKSPACE, Order, Run
+from kgcore.model.run import DEFAULT_WORKSPACE, Action, Order, Run
 from kgcore.reading.submissions import Refused, check_id, check_workspace
 from kgcore.runner import refusal
 from kgstream.bus.announcing import announce
@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 class Request(msgspec.Struct, frozen=True):
     """The body of a `kg.control` message."""
 
-    action: lifecycle.Action
+    action: Action
     id: str
     workspace: str = DEFAULT_WORKSPACE
 

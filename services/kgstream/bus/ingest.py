@@ -56,7 +56,7 @@ async def send(bus: Bus, submission: Submission) -> Order:
         for name in ("id", "workspace", "title", "metadata", "filename", "encoding", "page_starts")
     }
     content = (submission.text or "").encode() if submission.data is None else submission.data
-    check_size(len(content), bus.settings.max_file_mb << 20, submission.id)
+    check_size(len(content), bus.settings.max_file_bytes, submission.id)
     inline = {"text": submission.text} if submission.data is None else {"base64": content}
     message, name = msgspec.json.encode(fields | inline) if len(content) <= INLINE_BYTES else b"", None
     if not message or len(message) > 3 * INLINE_BYTES:
@@ -131,7 +131,7 @@ async def _fetch_body(bus: Bus, name: str) -> bytes:
             info = await bodies.get_info(name)
             if info.is_link():
                 raise BadObjectMetaError
-            check_size(info.size or 0, bus.settings.max_file_mb << 20, "The object")
+            check_size(info.size or 0, bus.settings.max_file_bytes, "The object")
             # Without `writeinto` the client's get is quadratic, and one that races an overwrite hangs.
             await asyncio.wait_for(bodies.get(name, writeinto=buffer), _TRANSFER_SECONDS)
         except (BadObjectMetaError, DigestMismatchError):

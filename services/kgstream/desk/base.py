@@ -1,9 +1,8 @@
 from collections.abc import AsyncIterator
 from typing import Protocol
 
-from kgcore.lifecycle import Action
 from kgcore.model.record import Outcome
-from kgcore.model.run import Submission
+from kgcore.model.run import Action, Submission
 from kgstream.events import Progress
 
 

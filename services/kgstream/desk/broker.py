@@ -14,9 +14,9 @@ from nats.js.errors import NotFoundError
 
 from kgcore.engine import Engine
 from kgcore.errors import NotFound, Problem, Rejected, Unavailable
-from kgcore.lifecycle import Action, require_known
+from kgcore.lifecycle import require_known
 from kgcore.model.record import Outcome
-from kgcore.model.run import Submission
+from kgcore.model.run import Action, Submission
 from kgcore.reading.submissions import check_id, check_workspace
 from kgstream.bus import ingest
 from kgstream.bus.connection import Bus, connect

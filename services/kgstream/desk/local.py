@@ -11,7 +11,7 @@ from kgcore.engine import Engine
 from kgcore.errors import KgError, NotFound, Problem, internal_problem
 from kgcore.indexer import Indexer
 from kgcore.model.record import Outcome
-from kgcore.model.run import Run, Submission
+from kgcore.model.run import Action, Run, Submission
 from kgcore.reading.submissions import Refused
 from kgstream.desk.feed import Feed
 from kgstream.desk.leftovers import forget_in_stopped_broker
@@ -60,7 +60,7 @@ class LocalDesk:
         events = (feed.event for feed in self._feeds.values())
         return [event for event in events if isinstance(event, Progress) and event.workspace == workspace]
 
-    async def apply(self, action: lifecycle.Action, workspace: str, document: str) -> None:
+    async def apply(self, action: Action, workspace: str, document: str) -> None:
         engine = self._engine
         documents = (await asyncio.to_thread(engine.workspace, workspace)).documents
         if not self._spool.holds(workspace, document):

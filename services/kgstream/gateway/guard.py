@@ -108,7 +108,7 @@ class Guard:
 
     def _limit(self, scope: Scope) -> int:
         if self._large is None or scope["path"] in self._large:
-            return self._settings.max_file_mb * MIB + SMALL_BODY
+            return self._settings.max_file_bytes + SMALL_BODY
         return SMALL_BODY
 
     def _too_large(self, scope: Scope) -> Response:

@@ -54,7 +54,7 @@ async def _serve_http(server: MCPServer[None], graph: AsyncKnowledgeGraph) -> No
         settings = settings.model_copy(update={"http_port": settings.http_port + 1})
     app = server.streamable_http_app(
         stateless_http=True,
-        max_request_body_size=settings.max_file_mb << 20,
+        max_request_body_size=settings.max_file_bytes,
         # The guard checks hosts and origins, by the same settings as for the gateway.
         transport_security=TransportSecuritySettings(enable_dns_rebinding_protection=False),
     )

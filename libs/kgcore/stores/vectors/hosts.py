@@ -66,7 +66,7 @@ class Embedded:
     """Opening loads every point of a folder, so each collection has its own."""
 
     def __init__(self, settings: Settings) -> None:
-        self._root = settings.data_dir.expanduser().absolute()
+        self._root = settings.data_dir
         self._leases: dict[str, Lease[QdrantClient]] = {}
         self._lock = threading.Lock()
 
