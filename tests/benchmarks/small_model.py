@@ -11,6 +11,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from contextlib import nullcontext
 from pathlib import Path
 
 from kgstream.settings import Settings
@@ -53,9 +54,9 @@ def register(host, threads):
             subprocess.run(command, check=True, env=os.environ | {"OLLAMA_HOST": host})
 
 
-def extract(kgstream, host, text):
+def extract(kgstream, host, text, keep):
     """Returns the export of a new graph that holds the one text."""
-    with tempfile.TemporaryDirectory() as folder:
+    with nullcontext(str(keep / text.stem)) if keep else tempfile.TemporaryDirectory() as folder:
         environment = os.environ | {
             "KGSTREAM_DATA_DIR": folder,
             "KGSTREAM_LLM_URL": f"http://{host}/v1",
@@ -85,11 +86,12 @@ def main():
     parser.add_argument("--host", default="127.0.0.1:11434")
     parser.add_argument("--threads", type=int, default=1, help="for --register")
     parser.add_argument("--kgstream", default=Path(sys.executable).with_name("kgstream"))
+    parser.add_argument("--keep", type=Path, help="a folder in which to keep each graph, with the model's answers")
     arguments = parser.parse_args()
     if arguments.register:
         register(arguments.host, arguments.threads)
     for text in arguments.texts:
-        show(text, extract(arguments.kgstream, arguments.host, text))
+        show(text, extract(arguments.kgstream, arguments.host, text, arguments.keep))
 
 
 if __name__ == "__main__":
