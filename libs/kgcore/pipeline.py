@@ -5,7 +5,7 @@ split -> pass1 -> filter_group -> pass2 -> aggregate -> finalize
 """
 
 import asyncio
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 
 import msgspec
@@ -21,7 +21,7 @@ from kgcore.llm.answers import forget_outdated, forget_until, group_digest
 from kgcore.model.findings import Findings, Usage
 from kgcore.model.record import Facts, Failure, Outcome, Version
 from kgcore.model.run import Manifest, Run, Submission
-from kgcore.model.text import Group, Span
+from kgcore.model.text import Group, Sentence, Span
 from kgcore.reading.groups import form_groups, select_groups
 from kgcore.reading.page_layout import pages_without_text
 from kgcore.resolution import aggregation
@@ -43,6 +43,12 @@ class Plan(msgspec.Struct, frozen=True):
     manifest: Manifest
     source: SplitDocument
     groups: list[Group]
+
+    @property
+    def all_sentences(self) -> list[Sentence]:
+        """Is empty unless the groups hold every sentence of the text, unchanged."""
+        whole = self.manifest.selected == self.manifest.groups and not self.source.submission.options.compress
+        return [sentence for group in self.groups for sentence in group.sentences] if whole else []
 
 
 def plan(
@@ -150,7 +156,10 @@ def failure_in(manifest: Manifest, facts: Facts) -> Problem | None:
     return None
 
 
-async def finalize(engine: Engine, manifest: Manifest, source: SplitDocument, facts: Facts) -> Outcome:
+async def finalize(
+    engine: Engine, manifest: Manifest, source: SplitDocument, facts: Facts, sentences: Sequence[Sentence] = ()
+) -> Outcome:
+    """With the plan's `all_sentences`, the commit need not split the text again to cut its passages."""
     if problem := failure_in(manifest, facts):
         return await fail(engine, manifest.run, problem, source.submission, facts)
 

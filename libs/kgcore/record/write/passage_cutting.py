@@ -28,11 +28,17 @@ _LATEST_SUBJECT = 4
 
 
 def cut_passages(
-    workspace: str, entry: RunEntry, content: Extracted, text: str, page_starts: Sequence[int]
+    workspace: str,
+    entry: RunEntry,
+    content: Extracted,
+    text: str,
+    page_starts: Sequence[int],
+    sentences: Sequence[Sentence] = (),
 ) -> list[IndexedPassage]:
+    """A caller that has split the text already may give all its `sentences`."""
     document, title = entry.outcome.document, entry.outcome.title
     node, limits = document_node_id(workspace, document), limit_tokens(workspace, document, entry.metadata)
-    sentences = list(split_sentences(text))
+    sentences = sentences or list(split_sentences(text))
     runs = [run for stretch in _stretches(sentences) for run in pack(text, stretch, _SIZES)]
     around = contexts(text, sentences, {run[0].span.start for run in runs}, title, None)
     mentioned = _by_sentence(content.mentions, sentences)
