@@ -3,7 +3,8 @@
     python -m tests.benchmarks.commits [--small 10000] [--entities 100000] [--hub 5000] [--stores sqlite neo4j]
 
 The graphs are synthetic. The small and the large one are separate databases, measured in turn so that the machine's
-load falls on both alike. Times are medians of wall-clock time, unless they say CPU.
+load falls on both alike. A million entities take a quarter of an hour to store, so `--keep DIR` keeps the graphs
+for the next run, which also finishes one that was cut off. Times are medians of wall-clock time, unless they say CPU.
 """
 
 import argparse
@@ -53,9 +54,10 @@ class Bench:
 
     def fill(self, size):
         self.size = size
-        chance = random.Random(0)
-        for start in range(0, size, PER_DOCUMENT):
-            numbers = range(start, min(start + PER_DOCUMENT, size))
+        stored = self.workspace.documents.page(query="filler", limit=0).total
+        self.sequence = self.workspace.documents.next_order().sequence
+        for start in range(stored * PER_DOCUMENT, size, PER_DOCUMENT):
+            numbers, chance = range(start, min(start + PER_DOCUMENT, size)), random.Random(start)
             facts = [(someone(n), chance.choice(VERBS), someone(chance.randrange(numbers.stop))) for n in numbers]
             self.workspace.documents.commit(self.prepare(f"filler {start}", facts))
 
@@ -161,16 +163,18 @@ def main():
     parser.add_argument("--entities", type=int, default=100_000)
     parser.add_argument("--hub", type=int, default=5000, help="0 measures only the two sizes")
     parser.add_argument("--rounds", type=int, default=30)
+    parser.add_argument("--keep", type=Path, metavar="DIR")
     parser.add_argument("--stores", nargs="+", choices=["sqlite", "neo4j"], default=["sqlite", "neo4j"])
     given = parser.parse_args()
     for kind in given.stores:
         print(kind, flush=True)
         with ExitStack() as stack:
             benches = []
-            for _ in range(2):
-                folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-                server = stack.enter_context(Neo4j(folder)).settings if kind == "neo4j" else {"neo4j_url": None}
-                store = open_graph_store(Settings(data_dir=folder, _env_file=None, **server))
+            work = given.keep or Path(stack.enter_context(tempfile.TemporaryDirectory()))
+            for size in ("small", "large"):
+                (folder := work / kind / size).mkdir(parents=True, exist_ok=True)
+                server = stack.enter_context(Neo4j(folder, "benchmark")).settings if kind == "neo4j" else {}
+                store = open_graph_store(Settings(data_dir=folder, _env_file=None, **{"neo4j_url": None, **server}))
                 benches.append(Bench(stack.enter_context(closing(store))))
             measure(*benches, given.small, given.entities, given.hub, given.rounds)
 

@@ -63,13 +63,14 @@ def check(reader, table):
     assert reader.count(ALL, "a", None) == len(rows)
 
 
-def test_every_snapshot_stays_what_it_was_while_pages_split_and_join(store, workspace_name, monkeypatch):
+def test_every_snapshot_stays_what_it_was_while_pages_split_and_join(store, second, workspace_name, monkeypatch):
     monkeypatch.setattr(pages, "PAGE_BYTES", 400)
-    chance, table, snapshots = random.Random(1), {}, []
+    chance, table, snapshots, both = random.Random(1), {}, [], (store, second)
     with ExitStack() as stack:
         for _ in range(12):
-            snapshots.append((stack.enter_context(store.read_transaction(workspace_name)), dict(table)))
-            write(store, workspace_name, rows := random_rows(chance))
+            # Readers and writers of one process share the pages that they know, and those of two do not.
+            snapshots += [(stack.enter_context(each.read_transaction(workspace_name)), dict(table)) for each in both]
+            write(chance.choice(both), workspace_name, rows := random_rows(chance))
             table |= rows
             # Some snapshots have read part of the table before it changes again.
             chance.choice(snapshots)[0].get(chance.sample(sorted(table), 5))
@@ -141,10 +142,12 @@ def test_a_commit_that_is_sent_twice_is_stored_once(workspace, monkeypatch):
     assert (names(workspace), workspace.changes.revision()) == (["Ada", "Bo"], 1)
 
 
-def test_old_undo_nodes_go_and_end_the_snapshots_that_need_them(store, workspace_name, neo4j_driver, monkeypatch):
+def test_old_undo_nodes_go_and_end_the_snapshots_that_need_them(
+    store, second, workspace_name, neo4j_driver, monkeypatch
+):
     monkeypatch.setattr(neo4j_store, "UNDO_SECONDS", 0)
     write(store, workspace_name, {"row": Row(b"0")})
-    with store.read_transaction(workspace_name) as reader:
+    with second.read_transaction(workspace_name) as reader:
         for number in range(1, 4):
             write(store, workspace_name, {"row": Row(b"%d" % number)})
         with pytest.raises(Unavailable, match="Try again"):

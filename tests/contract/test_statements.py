@@ -230,8 +230,7 @@ def test_a_commit_reads_and_writes_no_more_as_a_hub_grows(workspace, monkeypatch
         grow(workspace, number)
         if number in (SHOWN_PROPERTIES, 199):
             sizes.append(bytes_moved(f"z{number}"))
-    # A name's row still lists the number of each edit of its relations, at about four bytes each.
-    assert sizes[1] < (1.2 if grow is grow_by_relation_edits else 1.1) * sizes[0]
+    assert sizes[1] < 1.1 * sizes[0]
 
 
 @only_sqlite

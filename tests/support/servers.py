@@ -93,9 +93,9 @@ def configured_nats(folder, config="", jetstream=""):
 
 
 class Neo4j(Server):
-    def __init__(self, folder):
+    def __init__(self, folder, password=None):
         installed("neo4j.sh")
-        port, password = free_port(), secrets.token_hex(12)
+        port, password = free_port(), password or secrets.token_hex(12)
         command = [ROOT / "deploy/neo4j.sh", "run", folder, str(port)]
         super().__init__(command, folder, port, {"KGSTREAM_NEO4J_PASSWORD": password})
         self.settings = {"neo4j_url": f"bolt://127.0.0.1:{port}", "neo4j_password": password}

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from kgcore.identity.candidates import Contribution, Patch, Said, stated_fields
 from kgcore.identity.edits import StoredEdit
-from kgcore.identity.linking import Name, States, digest, name_of, stated_names
+from kgcore.identity.linking import Name, States, digest, name_of, pair_scope, stated_names
 from kgcore.model.combine import all_spans
 from kgcore.model.record import Claim, Mention
 from kgcore.model.statement import TYPE_PREFIXES, Statement, Value, status_in, stored_type
@@ -23,8 +23,8 @@ from kgcore.text.folding import fold
 SplitPath = list[tuple[int, Name]]
 # The source's root, the type and the target's root.
 Triple = tuple[Name, str, Name]
-# This loads the edits that have the given numbers.
-RelationEdits = Callable[[Iterable[int]], Mapping[int, StoredEdit]]
+# This loads the edits that are anchored to any of the given scopes.
+RelationEdits = Callable[[Iterable[str]], Iterable[StoredEdit]]
 
 
 class Extracted(msgspec.Struct, frozen=True, kw_only=True):
@@ -70,10 +70,10 @@ class Contributor:
 
     def _edited_edge(self, stated: "_Edge", since: int, states: States, rules: RelationEdits) -> "_Edge | None":
         """Applies the edits numbered after `since` to a statement. Returns None if one of them deletes it."""
-        ends = [{number for _, name in end for number in states[name].rules} for end in (stated.source, stated.target)]
+        sources, targets = ([name for _, name in end if states[name].rules] for end in (stated.source, stated.target))
         edits = list(self._revisions.get(stated.said.id, ())) if stated.said else []
-        if numbers := {number for number in ends[0] & ends[1] if number > since}:
-            edits += rules(numbers).values()
+        if pairs := [pair_scope(source, target) for source in sources for target in targets]:
+            edits += (rule for rule in rules(pairs) if rule.number > since)
         edge: _Edge | None = stated
         for edit in sorted(edits, key=lambda edit: edit.number):
             edge = edge and (_after_rule if edit.is_rule else _after_revision)(edge, edit)

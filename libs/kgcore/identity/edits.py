@@ -6,7 +6,7 @@ from typing import Literal
 import msgspec
 
 from kgcore.identity.candidates import Patch, Said
-from kgcore.identity.linking import Name, NameState, count_spellings, document_scope, scope_of
+from kgcore.identity.linking import Name, NameState, count_spellings, document_scope, pair_scope, scope_of
 from kgcore.model.statement import StatementStatus
 
 Kind = Literal[
@@ -79,8 +79,10 @@ class StoredEdit(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     @property
     def scopes(self) -> set[str]:
-        """The scopes of the documents, splits and edits that the edit is anchored to."""
+        """The scopes of the documents, splits, edits and pairs of names that the edit is anchored to."""
         scopes = {*map(scope_of, self.anchors), *(document_scope(document) for document, _ in self.moved)}
+        if self.is_rule:
+            scopes.update(pair_scope(name, other) for name in self.names for other in self.others)
         return (scopes | {self._revised_scope}) - {""}
 
     @property
@@ -98,6 +100,7 @@ class StoredEdit(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         count_spellings(self.anchors, states, 1)
         for name in self.anchors:
             states[name].edits += 1
+            states[name].rules += self.is_rule
         for numbers in self._lists(states):
             numbers.append(self.number)
         if self.kind in ("merge", "update_entity"):
@@ -109,6 +112,7 @@ class StoredEdit(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         count_spellings(self.anchors, states, -1)
         for name in self.anchors:
             states[name].edits -= 1
+            states[name].rules -= self.is_rule
             states[name].merges = [merge for merge in states[name].merges if merge[0] != self.number]
         for numbers in self._lists(states):
             numbers.remove(self.number)
@@ -116,9 +120,7 @@ class StoredEdit(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     def _lists(self, states: Mapping[Name, NameState]) -> list[list[int]]:
         if self.kind == "create_entity":
             return [states[name].created for name in self.names]
-        if self.kind == "delete_entity":
-            return [states[name].deleted for name in self.names]
-        return [states[name].rules for name in self.anchors] if self.is_rule else []
+        return [states[name].deleted for name in self.names] if self.kind == "delete_entity" else []
 
     def without(self, gone: Set[Name], scope: str | None = None) -> "StoredEdit | None":
         """Returns the edit without the names in `gone` and those in `scope`, or None if it then means nothing."""

@@ -64,6 +64,10 @@ def split_scope(edit: int) -> str:
     return f"split {edit}"
 
 
+def pair_scope(one: Name, other: Name) -> str:
+    return "pair " + digest(*sorted((one, other)))
+
+
 def name_of(mention: Mention, document: str) -> Name:
     if mention.sense:
         return make_name(f"{mention.name} ({mention.sense})", mention.family, document_scope(document))
@@ -121,14 +125,13 @@ class NameState(msgspec.Struct, omit_defaults=True):
     stated_by: dict[Name, int] = {}
     # The spellings with accents of this plain name, counted in mentions, stated aliases and edits.
     spellings: dict[Name, int] = {}
-    # How many edits are anchored to it.
-    edits: int = 0
     # Each is (edit, survivor, other).
     merges: list[tuple[int, Name, Name]] = []
     created: list[int] = []
     deleted: list[int] = []
-    # The edits of relations whose source is this name.
-    rules: list[int] = []
+    # How many edits are anchored to it, and how many of those change or delete a relation.
+    edits: int = 0
+    rules: int = 0
     # The root of its entity, or None if it belongs to none.
     root: Name | None = None
 

@@ -32,8 +32,7 @@ CHANGE = "change/"  # revision -> Change, for the latest revisions
 
 # These rows are derived from the record.
 SCOPE_EDITS = "anchored/"  # scope -> the numbers of the edits that are anchored to it
-NAME = "name/"  # name hash -> NameState
-NAME_SOURCE = "named/"  # name hash/source, for each name that a source depends on
+NAME = "name/"  # name hash -> NameState; and beside it name hash/source, for each source that depends on the name
 FOOTPRINT = "placed/"  # source -> SourceFootprint
 CONTRIBUTION = "said/"  # element/source -> Contribution
 ENTITY = "entity/"  # id -> StoredEntity; indexed by degree (a), and by type and degree (b)

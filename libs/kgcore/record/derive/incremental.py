@@ -13,11 +13,12 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from hashlib import blake2b
+from itertools import chain
 
 from kgcore.identity.candidates import Contribution
 from kgcore.identity.contributions import Contributor, DocumentSource, EditSource, Extracted, Placement
 from kgcore.identity.edits import StoredEdit, edit_scope
-from kgcore.identity.linking import Name, digest, document_scope, split_scope
+from kgcore.identity.linking import Name, document_scope, split_scope
 from kgcore.record import schema
 from kgcore.record.derive.materialize import Materializer
 from kgcore.record.derive.name_states import NameStates
@@ -89,7 +90,8 @@ class Derivation:
 
         materializer = Materializer(self._tx, self._state)
         for key, source in sources.items():
-            self._replace_footprint(key, footprints[key], source, source.place(names.states, self._edits), materializer)
+            placement = source.place(names.states, self._edits_in)
+            self._replace_footprint(key, footprints[key], source, placement, materializer)
         materializer.update()
         self._changed.clear()
 
@@ -116,6 +118,10 @@ class Derivation:
 
     def _edits(self, numbers: Iterable[int]) -> dict[int, StoredEdit]:
         return self._tx.load({number: EDIT + schema.numbered(number) for number in numbers}, StoredEdit)
+
+    def _edits_in(self, scopes: Iterable[str]) -> Iterable[StoredEdit]:
+        anchored = self._tx.load({scope: SCOPE_EDITS + scope for scope in scopes}, list[int])
+        return self._edits(chain(*anchored.values())).values()
 
     def _load(self, keys: Collection[str]) -> tuple[dict[str, SourceFootprint], dict[str, Contributor]]:
         tx = self._tx
@@ -181,4 +187,4 @@ def update_record(rows: Rows, prefetch: Iterable[str] = ()) -> Iterator[tuple[Tr
 
 
 def _sources_prefix(name: Name) -> str:
-    return f"{schema.NAME_SOURCE}{digest(name)}/"
+    return schema.name_key(name) + "/"

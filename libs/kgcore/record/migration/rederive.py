@@ -24,7 +24,8 @@ from kgcore.stores.interface import ChunkedDocument, Difference
 
 _FORMER_ENTITY, _FORMER_RELATION = FORMER + ENTITY, FORMER + RELATION
 _BULK = 5000
-_NAME_TABLES = schema.SCOPE_EDITS, schema.NAME, schema.NAME_SOURCE, schema.TERM
+# Format 1 listed each name's sources under "named/".
+_NAME_TABLES = schema.SCOPE_EDITS, schema.NAME, "named/", schema.TERM
 
 
 def _discard(tx: Transaction, _: Derivation, batch: Batch) -> None:

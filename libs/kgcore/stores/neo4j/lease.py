@@ -31,26 +31,34 @@ WHERE w.holder = $holder OR w.next = $holder OR coalesce(w.next_until, 0) < now
 WITH w, now, w.holder = $holder OR {_FREE} AS free
 SET w += CASE WHEN free THEN {{holder: $holder, held: true, held_until: now + $lease, next_until: now - 1}}
   ELSE {{next: $holder, next_until: now + 1000}} END
-WITH w WHERE free RETURN w.version, w.packed IS NOT NULL, w.author
+WITH w WHERE free RETURN w.version, w.author, w.packed IS NOT NULL
 """
 _RENEW = f"{LOCK} WHERE w.holder = $holder SET w.held_until = {_NOW} + $lease"
 # Whoever has the node's lock knows that the last commit is applied in full, and so may show it to readers.
-_SHOW = f"{LOCK} SET w.visible = w.version RETURN w.visible"
+_SHOW = f"{LOCK} SET w.visible = w.version RETURN w.visible, w.author"
 _RELEASE = f"{LOCK} SET w.visible = w.version WITH w WHERE w.holder = $holder SET w.held = false"
 _PROBE = f"MATCH (w:__KgWorkspace__ {{workspace: $workspace}}) WHERE {_FREE} SET w.lock = true RETURN 1"
 # A holder that is killed between its commit and its release leaves the commit for someone else to show.
-_VISIBLE = f"RETURN w.workspace, CASE WHEN w.packed THEN w.visible END, w.version > w.visible AND w.held_until < {_NOW}"
+_VISIBLE = f"""
+RETURN w.workspace, CASE WHEN w.packed THEN w.visible END, w.author, w.version > w.visible AND w.held_until < {_NOW}
+"""
 _ONE = f"MATCH (w:__KgWorkspace__ {{workspace: $workspace}}) {_VISIBLE}"
 _ALL = f"MATCH (w:__KgWorkspace__) {_VISIBLE}"
 
 
+class Version(NamedTuple):
+    """`author` held the lease of the latest commit. It tells apart the histories of a database that was restored."""
+
+    number: int = 0
+    author: str | None = None
+
+
 class Lease(NamedTuple):
-    """`packed` is false while the workspace has rows of format 1. `author` held the lease of the last commit."""
+    """`packed` is false while the workspace has rows of format 1."""
 
     holder: str
-    version: int
+    version: Version
     packed: bool
-    author: str | None
 
 
 @contextmanager
@@ -66,27 +74,29 @@ def leased(connection: Connection, workspace: str) -> Iterator[Lease]:
 
     while not (granted := connection.query(_ACQUIRE, **given)):
         time.sleep(min(0.005 + (time.monotonic() - began) / 10, _LONGEST_PAUSE))
+    ((number, author, packed),) = granted
     threading.Thread(target=renew, daemon=True).start()
     try:
-        yield Lease(holder, *granted[0])
+        yield Lease(holder, Version(number, author), packed)
     finally:
         ended.set()
         connection.query(_RELEASE, **given)
 
 
-def visible_versions(connection: Connection, workspace: str | None = None) -> dict[str, int | None]:
+def visible_versions(connection: Connection, workspace: str | None = None) -> dict[str, Version | None]:
     """Returns the version that readers see of one workspace, or of all. An empty one is left out.
 
     It is None for one that is not yet packed.
     """
     versions = {}
-    for name, version, abandoned in connection.query(_ONE if workspace else _ALL, workspace=workspace):
-        versions[name] = version
-        if abandoned and version is not None:
+    for name, number, author, abandoned in connection.query(_ONE if workspace else _ALL, workspace=workspace):
+        if abandoned and number is not None:
             # A user who may not write sees the version before it.
             with suppress(KgError):
-                versions[name] = connection.query(_SHOW, workspace=name)[0][0]
-    return {name: version for name, version in versions.items() if version != 0}
+                ((number, author),) = connection.query(_SHOW, workspace=name)
+        if number != 0:
+            versions[name] = None if number is None else Version(number, author)
+    return versions
 
 
 def is_free(connection: Connection, workspace: str) -> bool:

@@ -4,12 +4,13 @@ A page covers the keys from `low` up to `high`, which is the next page's `low`. 
 whether it has the right one. A bound is always a key that exists, so that a deleted key leaves no text behind.
 """
 
-import zlib
+import threading
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from typing import Any, TypeVar
 
 import msgspec
+from isal import isal_zlib
 
 T = TypeVar("T")
 
@@ -29,26 +30,35 @@ class Page(msgspec.Struct, array_like=True, gc=False):
 
 
 class Pages:
-    """Some of a table's pages, in order. One that is added replaces those that start within it."""
+    """Some of a table's pages at one version, in order. Threads may share them."""
 
     def __init__(self) -> None:
         self._lows: list[str] = []
         self._pages: list[Page] = []
+        self._lock = threading.Lock()
 
     def __len__(self) -> int:
         return len(self._lows)
 
     def add(self, page: Page) -> None:
-        replaced = slice(bisect_left(self._lows, page.low), bisect_left(self._lows, page.high))
-        self._lows[replaced], self._pages[replaced] = [page.low], [page]
+        """Replaces the pages that start within this one."""
+        with self._lock:
+            replaced = slice(bisect_left(self._lows, page.low), bisect_left(self._lows, page.high))
+            self._lows[replaced], self._pages[replaced] = [page.low], [page]
+
+    def copy_from(self, other: "Pages") -> None:
+        with self._lock, other._lock:
+            self._lows, self._pages = [*other._lows], [*other._pages]
 
     def covering(self, key: str) -> Page | None:
-        at = bisect_right(self._lows, key) - 1
-        return self._pages[at] if at >= 0 and key < self._pages[at].high else None
+        with self._lock:
+            at = bisect_right(self._lows, key) - 1
+            return self._pages[at] if at >= 0 and key < self._pages[at].high else None
 
     def ending_at(self, key: str) -> Page | None:
-        at = bisect_left(self._lows, key) - 1
-        return self._pages[at] if at >= 0 and key == self._pages[at].high else None
+        with self._lock:
+            at = bisect_left(self._lows, key) - 1
+            return self._pages[at] if at >= 0 and key == self._pages[at].high else None
 
 
 def cut(low: str, high: str, version: int, entries: dict[str, bytes]) -> Iterator[Page]:
@@ -71,12 +81,13 @@ def cut(low: str, high: str, version: int, entries: dict[str, bytes]) -> Iterato
 
 
 def pack(value: object) -> bytes:
-    return zlib.compress(msgspec.msgpack.encode(value), 1)
+    """ISA-L writes zlib's format in a third of the time, and a commit is mostly the packing of pages."""
+    return isal_zlib.compress(msgspec.msgpack.encode(value), 1)
 
 
 def unpack(data: Any, type: type[T]) -> T | None:
     """Returns None for a value that was read while Neo4j was replacing it, which the checksum shows."""
     try:
-        return msgspec.msgpack.decode(zlib.decompress(data or b""), type=type)
-    except zlib.error:
+        return msgspec.msgpack.decode(isal_zlib.decompress(data or b""), type=type)
+    except isal_zlib.error:
         return None

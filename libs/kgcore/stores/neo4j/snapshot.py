@@ -47,11 +47,10 @@ def node_key(workspace: str, key: str | int) -> str:
 
 
 class Snapshot:
-    """Version 0 is the empty table."""
+    """Version 0 is the empty table. `pages` are those that are known already, and gains those that are read."""
 
-    def __init__(self, connection: Connection, workspace: str, version: int) -> None:
-        self._connection, self._workspace, self.version = connection, workspace, version
-        self.pages = Pages()
+    def __init__(self, connection: Connection, workspace: str, version: int, pages: Pages) -> None:
+        self._connection, self._workspace, self.version, self.pages = connection, workspace, version, pages
         # This holds the snapshot's own value of each key that the commits up to `_undone` have changed.
         self._former: Undo = {}
         self._former_keys: list[str] = []
