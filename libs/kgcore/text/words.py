@@ -19,7 +19,8 @@ UNSPACED_IN_INDEX = _UNSPACED_SCRIPTS + _KANA
 MARKS = "\u00ad\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u0900-\u0963\u0966-\u0dff"
 _LETTER = rf"[^\W_{_UNSPACED}]"
 _WORD = re.compile(
-    rf"""((?:[A-Z]\.)+[A-Z](?!\w)                # U.S.A
+    rf"""([A-Za-z][a-z]*+(?=[ ,])                # the commonest kind of word, which is tried first for speed
+        | (?:[A-Z]\.)+[A-Z](?!\w)                # U.S.A
         | \d+(?:[.,]\d+)+{_LETTER}*              # 1,500 and 3.11
         | {_LETTER}+(?:[{MARKS}]+{_LETTER}*)*    # a plain word, then the end of "don't", C++ or C#
           (?:['’]t(?!\w)|\+\+|[+\#](?!\w))?

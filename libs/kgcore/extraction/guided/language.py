@@ -41,7 +41,11 @@ def is_foreign(text: str) -> bool:
         return False
     if other_script > len(letters) / 2:
         return True
-    language, margin = _identify(_running_words(sample))
+    running = _running_words(sample)
+    # The identifier takes long to load, and names joined by English verbs and particles alone need no second opinion.
+    if all(word in english.FUNCTION_WORDS or (word.isascii() and english.is_past(word)) for word in running.split()):
+        return False
+    language, margin = _identify(running)
     return margin >= _MARGIN or (margin >= _CONFIRMED_MARGIN and _identify(sample)[0] == language)
 
 
@@ -64,8 +68,6 @@ def _running_words(text: str) -> str:
 
 def _identify(text: str) -> tuple[str, float]:
     """Returns the likeliest language, and its lead over English in log-probability."""
-    if not text:
-        return "en", 0.0
     import py3langid
 
     with _identifying:
