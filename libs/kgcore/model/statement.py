@@ -11,10 +11,10 @@ from kgcore.text.dates import first_day, last_day
 # Evidence is a sentence's position within a group, a span within a document, and a quotation in the graph.
 E = TypeVar("E")
 
-StatementStatus = Literal["ended", "ending", "planned", "denied"]
+StatementStatus = Literal["ended", "ending", "planned", "alleged", "denied"]
 
-# What is denied or only planned goes on an edge of its own type, so that no plain query takes it for a fact.
-TYPE_PREFIXES: dict[StatementStatus | None, str] = {"denied": "not_", "planned": "planned_"}
+# What is denied, or only planned or alleged, goes on an edge of its own, so that no plain query takes it for a fact.
+TYPE_PREFIXES: dict[StatementStatus | None, str] = {"denied": "not_", "planned": "planned_", "alleged": "alleged_"}
 
 
 class Qualifiers(msgspec.Struct, frozen=True, kw_only=True):
