@@ -16,7 +16,7 @@ from kgcore.reading.page_layout import PdfLine
 
 # These are in units of a line's height.
 _CELL_GAP = 1.0
-_NARROW_CELL_GAP = 0.4
+NARROW_CELL_GAP = 0.4
 _SAME_LINE = 0.75
 _ROW_STEP = 3.5
 
@@ -49,14 +49,14 @@ def arrange(fragments: Iterable[Line]) -> list[PdfLine]:
     start = plain_from = 0
     while start < len(rows):
         end = _end_of_block(rows, start)
-        if not _has_gutter(rows[start:end]):
+        if end == start + 1 or not _has_gutter(rows[start:end]):
             arranged.append(_prose(_joined(lines[start])))
             start += 1
             continue
         columns = _columns(rows[start:end])
         # The cells of a header are often wider than those below, and so nearer to each other.
         for at in range(max(start - 1, plain_from), end):
-            narrow = _cells(lines[at], _NARROW_CELL_GAP)
+            narrow = _cells(lines[at], NARROW_CELL_GAP)
             if len(narrow) == len(columns) and all(map(Piece.overlaps, narrow, columns)):
                 rows[at] = narrow
                 if at < start:
@@ -88,9 +88,12 @@ def _is_right_to_left(text: str) -> bool:
 
 
 def _joined(words: Sequence[Piece]) -> Piece:
-    # The medians are used, since a line may start with a drop capital or end in a footnote's number.
-    texts, lefts, rights, bottoms, heights = zip(*words, strict=True)
-    return Piece(" ".join(texts), min(lefts), max(rights), median_low(bottoms), median_low(heights))
+    if len(words) == 1:
+        return words[0]
+    texts, lefts, rights, _, _ = zip(*words, strict=True)
+    # The longest piece gives the level, since a line may start with a drop capital or end in a footnote's number.
+    body = max(words, key=lambda word: len(word.text))
+    return Piece(" ".join(texts), min(lefts), max(rights), body.bottom, body.height)
 
 
 def _cells(line: Line, gap: float) -> Line:

@@ -36,7 +36,8 @@ class PdfLine(NamedTuple):
 
 def join_pages(pages: Sequence[Sequence[PdfLine]]) -> tuple[str, tuple[int, ...]]:
     """Returns the text, and the offset at which each page starts."""
-    compounds = {word.lower() for page in pages for line in page for word in _COMPOUND.findall(line.text)}
+    texts = (line.text for page in pages for line in page)
+    compounds = {word.lower() for text in texts if "-" in text for word in _COMPOUND.findall(text)}
     pieces: list[str] = []
     page_starts: list[int] = []
     size = 0

@@ -6,7 +6,7 @@ import pytest
 
 from kgcore.errors import Rejected
 from kgcore.reading.pdf import read_pdf
-from tests.support.files import lines, make_pdf, read, unread
+from tests.support.files import lines, make_pdf, read, saved, unread
 
 LEFT = [
     "Mira Oss founded the firm of Kelp",
@@ -153,3 +153,56 @@ def test_a_table_on_its_side_keeps_its_columns(turn):
 def test_text_that_was_typed_onto_a_page_is_read():
     typed = "/Subtype /FreeText /Rect [110 715 200 730] /Contents (Mira Oss)"
     assert lines(make_pdf("Name:", fields=[typed])) == ["Name: [Mira Oss]"]
+
+
+SHOWN = b"BT /F1 10 Tf 72 700 Td (Mira left.) Tj ET "
+PICTURE = b"q 612 0 0 792 0 0 cm BI /W 1 /H 1 /CS /G /BPC 8 ID \xf0 EI Q "
+
+
+def bob(style, place=b"72 650"):
+    return b"q %s BT /F1 10 Tf %s Td (Bob won.) Tj ET Q " % (style, place)
+
+
+@pytest.mark.parametrize(
+    "hidden",
+    [
+        *map(bob, [b"1 g", b"0.99 0.99 0.98 rg", b"0 0 0 0 k", b"3 Tr", b"1 G 1 Tr"]),
+        *(bob(b"", place) for place in [b"700 650", b"72 -40", b"-200 650"]),
+        bob(b"1 g", b"80 700"),
+        b"q 0 0 0.5 rg 60 640 200 30 re f Q " + bob(b"3 Tr"),
+        PICTURE + bob(b"3 Tr"),
+    ],
+)
+def test_text_that_nobody_can_see_is_left_out_and_counted(hidden):
+    content = read(make_pdf(hidden + SHOWN))
+    assert content.text == "Mira left."
+    assert ("object_not_read", "hidden text", 1) in unread(content)
+
+
+@pytest.mark.parametrize(
+    "shown", [b"0 0 0.5 rg 60 640 200 30 re f 0 g " + bob(b"1 g"), bob(b"1 g 1 Tr"), bob(b"0.9 g")]
+)
+def test_white_text_on_a_dark_fill_and_outlined_or_pale_text_are_read(shown):
+    assert lines(make_pdf(SHOWN + shown)) == ["Mira left.", "Bob won."]
+
+
+def test_the_invisible_text_of_a_scan_is_read():
+    assert lines(make_pdf(PICTURE + bob(b"3 Tr"))) == ["Bob won."]
+
+
+@pytest.mark.parametrize("rotation", [0, 90])
+def test_a_page_that_was_placed_on_another_is_judged_where_it_is_shown(rotation):
+    page = SHOWN + b"q 0 g 60 590 200 30 re f Q " + bob(b"1 g", b"72 600") + bob(b"1 g").replace(b"Bob", b"Jon")
+    sheet = pypdfium2.PdfDocument.new()
+    placed = pypdfium2.PdfDocument(make_pdf(page)).page_as_xobject(0, sheet).as_pageobject()
+    placed.transform(pypdfium2.PdfMatrix().scale(0.5, 0.5).translate(20, -200))
+    small = sheet.new_page(300, 200)
+    small.insert_obj(placed)
+    small.set_rotation(rotation)
+    small.gen_content()
+    assert sorted(lines(saved(sheet))) == ["Bob won.", "Mira left."]
+
+
+def test_the_word_of_a_drop_capital_is_no_superscript():
+    page = b"BT /F1 36 Tf 72 688 Td (M) Tj /F1 10 Tf 30 12 Td (ira left the town.) Tj ET"
+    assert lines(make_pdf(page)) == ["Mira left the town."]

@@ -1,0 +1,90 @@
+"""Finds what a PDF's page draws besides its visible text: pictures, lines, and text that nobody can see."""
+
+from ctypes import c_float, c_uint
+from typing import Any
+
+import pypdfium2
+from pypdfium2 import raw
+
+# A horizontal line has a left end, a right end and a level.
+Rule = tuple[float, float, float]
+# These are the left, bottom, right and top edges, in points.
+_Box = tuple[float, float, float, float]
+
+_THICKEST_RULE = 2.5
+_UNFILLED = (raw.FPDF_TEXTRENDERMODE_STROKE, raw.FPDF_TEXTRENDERMODE_INVISIBLE, raw.FPDF_TEXTRENDERMODE_CLIP)
+# Two of the 256 shades look alike if they are closer than this.
+_LEAST_CONTRAST = 16
+_RENDERED_SIDE = 1200
+
+
+class Drawing:
+    def __init__(self, page: pypdfium2.PdfPage) -> None:
+        self._page, self._page_box = page, page.get_bbox()
+        self.rules: list[Rule] = []
+        # Each picture gives its shorter side.
+        self.picture_sides: list[float] = []
+        self._plain_texts: list[Any] = []
+        self._doubtful_texts: list[tuple[Any, _Box]] = []
+        self._add([raw.FPDFPage_GetObject(page.raw, at) for at in range(raw.FPDFPage_CountObjects(page))], None)
+
+    def is_covered(self) -> bool:
+        """Tells whether a picture fills the page, as a scan does."""
+        return bool(max(self.picture_sides, default=0) > 0.8 * min(self._page.get_size()))
+
+    def remove_hidden_text(self) -> int:
+        """Takes out each white, invisible or off-page text where the page shows nothing, and returns how many.
+
+        White text on a dark fill shows itself, and the invisible text of a scan lies on the letters in the picture.
+        """
+        # Scans are slow to render, and their text is known by being nearly all invisible.
+        if not self._doubtful_texts or (self.is_covered() and len(self._doubtful_texts) > 4 * len(self._plain_texts)):
+            return 0
+        _set_active(self._plain_texts, False)
+        image = self._page.render(scale=_RENDERED_SIDE / max(self._page.get_size()), grayscale=True)
+        hidden = [text for text, box in self._doubtful_texts if self._is_blank(image, box)]
+        _set_active(self._plain_texts, True)
+        _set_active(hidden, False)
+        return len(hidden)
+
+    def _add(self, objects: list[Any], to_page: pypdfium2.PdfMatrix | None) -> None:
+        edges, colour = [c_float() for _ in range(4)], [c_uint() for _ in range(4)]
+        page_left, page_bottom, page_right, page_top = self._page_box
+        for one in objects:
+            kind = raw.FPDFPageObj_GetType(one)
+            raw.FPDFPageObj_GetBounds(one, *edges)
+            box = edges[0].value, edges[1].value, edges[2].value, edges[3].value
+            left, bottom, right, top = box = to_page.on_rect(*box) if to_page else box
+            if kind == raw.FPDF_PAGEOBJ_TEXT:
+                raw.FPDFPageObj_GetFillColor(one, *colour)
+                is_faint = colour[3].value * (255 - min(colour[0].value, colour[1].value, colour[2].value)) < 255 * 32
+                is_outside = right < page_left or left > page_right or top < page_bottom or bottom > page_top
+                # A space has no height, and must stay between its words.
+                if top > bottom and (is_faint or is_outside or raw.FPDFTextObj_GetTextRenderMode(one) in _UNFILLED):
+                    self._doubtful_texts.append((one, box))
+                else:
+                    self._plain_texts.append(one)
+            elif kind == raw.FPDF_PAGEOBJ_PATH and top - bottom < _THICKEST_RULE < right - left:
+                self.rules.append((left, right, (bottom + top) / 2))
+            elif kind == raw.FPDF_PAGEOBJ_IMAGE:
+                self.picture_sides.append(min(right - left, top - bottom))
+            elif kind == raw.FPDF_PAGEOBJ_FORM:
+                raw.FPDFPageObj_GetMatrix(one, matrix := raw.FS_MATRIX())
+                parts = [raw.FPDFFormObj_GetObject(one, at) for at in range(raw.FPDFFormObj_CountObjects(one))]
+                self._add(parts, pypdfium2.PdfMatrix.from_raw(matrix).multiply(to_page or pypdfium2.PdfMatrix()))
+
+    def _is_blank(self, image: pypdfium2.PdfBitmap, box: _Box) -> bool:
+        to_pixel = image.get_posconv(self._page).to_bitmap
+        # The margin gives a letter that fills its box, such as an I, something to differ from.
+        xs, ys = zip(to_pixel(box[0] - 1, box[1] - 1), to_pixel(box[2] + 1, box[3] + 1), strict=True)
+        left, right = max(min(xs), 0), max(min(max(xs), image.width), 0)
+        pixels = memoryview(image.buffer).cast("B")
+        rows = range(max(min(ys), 0) * image.stride, min(max(ys), image.height) * image.stride, image.stride)
+        shades = set(b"".join(pixels[row + left : row + right] for row in rows))
+        return not shades or max(shades) - min(shades) < _LEAST_CONTRAST
+
+
+def _set_active(objects: list[Any], is_active: bool) -> None:
+    """PDFium neither draws nor reads an object that is not active."""
+    for one in objects:
+        raw.FPDFPageObj_SetIsActive(one, is_active)
