@@ -1,7 +1,8 @@
 """Reads a PowerPoint file. Each slide is a page, with its title first and the speaker's notes last."""
 
 from collections.abc import Iterator
-from itertools import accumulate
+from itertools import accumulate, pairwise
+from typing import Any, NamedTuple
 
 from lxml import etree
 from pptx import Presentation
@@ -14,8 +15,18 @@ from kgcore.reading.markdown import raised
 from kgcore.reading.tables import table_text
 from kgcore.text.sanitize import one_line
 
+_PLACE = "(*|*/*)[local-name()='xfrm']/*[local-name()='off' or local-name()='ext']/@*"
 _TITLES = ("title", "ctrTitle")
 _RUNNING = ("sldNum", "dt", "ftr", "hdr")
+# Text boxes may overlap by their margins, which make a fifth of an inch.
+_OVERLAP = 182_880
+
+
+class _Shape(NamedTuple):
+    """A shape or a group of shapes, with its start and its end down the slide, and then across it."""
+
+    blocks: list[str]
+    extents: tuple[tuple[int, int], tuple[int, int]]
 
 
 def read_pptx(members: dict[str, bytes], max_bytes: int) -> Content:
@@ -23,24 +34,55 @@ def read_pptx(members: dict[str, bytes], max_bytes: int) -> Content:
     for slide in Presentation(pack(members)).slides:
         parts = [slide, slide.notes_slide] if slide.has_notes_slide else [slide]
         is_shown = slide.element.get("show") not in ("0", "false")
-        pages.append("".join(f"{block}\n\n" for part in parts if is_shown for block in _blocks(part.element) if block))
+        pages.append("".join(f"{block}\n\n" for part in parts if is_shown for block in _slide_blocks(part)))
     text = "".join(pages)
     starts = tuple(accumulate(map(len, pages), initial=0))[:-1]
     return Content(text, page_starts=starts, unread_parts=unread("formula", "formulas", text.count(FORMULA)))
 
 
-def _blocks(slide: Element) -> Iterator[str]:
+def _slide_blocks(slide: Any) -> list[str]:
     """Walks the markup itself, since the library's list of shapes lacks those that hold a formula."""
-    etree.strip_elements(slide, "{*}Fallback")
-    for shape in sorted(slide.iter("{*}sp", "{*}graphicFrame"), key=lambda shape: _role(shape) not in _TITLES):
-        if _role(shape) in _RUNNING or shape.xpath("ancestor-or-self::*/*/*[local-name()='cNvPr'][@hidden='1']"):
-            continue
-        if _role(shape) in _TITLES and _paragraphs(shape):
-            yield f"# {' '.join(_paragraphs(shape))}"
-        elif rows := shape.findall(".//{*}tr"):
-            yield table_text(_rows(rows))
-        else:
-            yield from _paragraphs(shape)
+    etree.strip_elements(slide.element, "{*}Fallback")
+    etree.strip_tags(slide.element, "{*}AlternateContent", "{*}Choice")
+    titles = [" ".join(_paragraphs(shape)) for shape in slide.element.iter("{*}sp") if _role(shape) in _TITLES]
+    placeholders = {shape.element: shape for shape in slide.placeholders}
+    return [f"# {title}" for title in titles if title] + _blocks(slide.element.find(".//{*}spTree"), placeholders)
+
+
+def _blocks(shape: Element, placeholders: dict[Element, Any]) -> list[str]:
+    if shape.find("*/{*}cNvPr[@hidden='1']") is not None or _role(shape) in _TITLES + _RUNNING:
+        return []
+    if parts := list(shape.iterchildren("{*}sp", "{*}graphicFrame", "{*}grpSp")):
+        shown = [_Shape(text, _extents(part, placeholders)) for part in parts if (text := _blocks(part, placeholders))]
+        return [block for part in _in_reading_order(shown) for block in part.blocks]
+    return [table] if (table := table_text(_rows(shape.findall(".//{*}tr")))) else _paragraphs(shape)
+
+
+def _extents(shape: Element, placeholders: dict[Element, Any]) -> tuple[tuple[int, int], tuple[int, int]]:
+    """A placeholder that was never moved has its place in the layout, where the library looks it up."""
+    if (own := placeholders.get(shape)) is not None:
+        top, height, left, width = (length or 0 for length in (own.top, own.height, own.left, own.width))
+    else:
+        frame = {each.attrname: each for each in shape.xpath(_PLACE)}
+        top, height, left, width = (int(frame.get(name, 0)) for name in ("y", "cy", "x", "cx"))
+    return (top, top + max(height - _OVERLAP, 0)), (left, left + max(width - _OVERLAP, 0))
+
+
+def _in_reading_order(shapes: list[_Shape]) -> list[_Shape]:
+    """Cuts the shapes into rows or columns at the widest gaps, again and again, so that close ones stay together.
+
+    The file lists them from back to front, which is mostly the order in which they were made.
+    """
+    cuts = []
+    for axis in (0, 1):
+        ordered = sorted(shapes, key=lambda shape: shape.extents[axis])
+        ends = accumulate((shape.extents[axis][1] for shape in ordered), max)
+        cuts.append(([shape.extents[axis][0] - end for shape, end in zip(ordered[1:], ends, strict=False)], ordered))
+    gaps, ordered = max(cuts, key=lambda cut: max(cut[0], default=0))
+    if (widest := max(gaps, default=0)) <= 0:
+        return cuts[0][1]
+    starts = [0, *(at for at, gap in enumerate(gaps, start=1) if gap > 0.8 * widest), len(ordered)]
+    return [shape for start, end in pairwise(starts) for shape in _in_reading_order(ordered[start:end])]
 
 
 def _rows(rows: list[Element]) -> Iterator[list[str]]:
@@ -52,7 +94,7 @@ def _rows(rows: list[Element]) -> Iterator[list[str]]:
 
 
 def _role(shape: Element) -> str | None:
-    return next((str(placeholder.get("type")) for placeholder in shape.iter("{*}ph")), None)
+    return next((str(placeholder.get("type")) for placeholder in shape.iterfind("*/{*}nvPr/{*}ph")), None)
 
 
 def _paragraphs(shape: Element) -> list[str]:

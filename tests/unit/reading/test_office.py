@@ -6,6 +6,7 @@ import pptx
 import pytest
 from openpyxl.styles import Font
 from PIL import Image
+from pptx.util import Inches
 
 from tests.support.files import lines, make_docx, read, saved, unread
 
@@ -107,6 +108,36 @@ def test_slides_are_pages_with_their_titles_tables_and_notes():
     ]
     assert content.page_starts == (0, *[content.text.index("# Staff")] * 2)
     assert unread(content) == [("picture_not_read", "pictures", 1)]
+
+
+@pytest.mark.parametrize(
+    ("places", "grouped"),
+    [
+        ([(1, 1), (1, 2), (1, 3), (1, 4)], False),
+        ([(1, 1), (3.1, 1), (1, 2), (3.1, 2)], False),
+        ([(1, 1), (1, 1.45), (4, 1), (4, 1.45)], False),
+        ([(1, 1), (6, 1), (1, 1.6), (6, 1.6)], True),
+    ],
+    ids=["list", "rows", "cards", "groups"],
+)
+def test_text_boxes_are_read_as_they_stand_and_not_as_they_were_made(places, grouped):
+    deck, texts = pptx.Presentation(), ["Mira Oss", "Chair", "Jon Berg", "Clerk"]
+    shapes = deck.slides.add_slide(deck.slide_layouts[6]).shapes
+    boxes = {at: shapes.add_textbox(*map(Inches, (*places[at], 2, 0.5))) for at in (3, 0, 2, 1)}
+    for at, box in boxes.items():
+        box.text = texts[at]
+    for pair in [(3, 2), (1, 0)] if grouped else []:
+        shapes.add_group_shape([boxes[at] for at in pair])
+    assert lines(saved(deck)) == texts
+
+
+def test_a_placeholder_has_the_place_that_its_layout_gives_it():
+    deck, texts = pptx.Presentation(), ["Firms", "Kelp", "It grew.", "Fjord", "It sank."]
+    slide = deck.slides.add_slide(deck.slide_layouts.get_by_name("Comparison"))
+    for shape, text in zip(slide.placeholders, texts, strict=True):
+        shape.text = text
+    slide.shapes.element.append(slide.placeholders[1].element)
+    assert lines(saved(deck)) == texts
 
 
 def test_a_workbook_gives_the_values_that_its_cells_show():
