@@ -1,6 +1,7 @@
 """Decodes bytes to text, and checks the limit on a file's size."""
 
 import re
+from contextlib import suppress
 
 from kgcore.errors import Rejected, TooLarge
 from kgcore.text.sanitize import storable
@@ -9,80 +10,89 @@ MIB = 1 << 20
 # These set a terminal's colours and cursor, and are common in saved logs.
 TERMINAL_CODE = r"\x1b(?:\[[0-9;?]{0,40}[A-Za-z]|\(B)"
 
-# Esperanto's code page wins by chance on short texts.
-_RARE = ("iso8859-3",)
-# A wrong code page shows as a control character, a symbol within a word, or an accented capital after small letters.
-_GARBLED = r"[\x80-\x9f]|(?:[^\W\d][¡-¬¯-³¶¸-º¼-¿‚„†‡‰ˆ˜]|[£¥¯])[a-zß-ÿ]{2}|\b[a-z]{2,}[À-ÖØ-ÞŒŠŸŽ]"
-# Read as Windows-1252, Central European and Turkish names give spellings such as Kovaèiæ, Polañski and Dvoøák, which
-# the Western languages lack, except for Estonian and Icelandic.
-_MISSPELT = (
-    r"|[a-z]{3}[³¹¾]|[ªº][a-z]{2}|[a-z]º[a-z]|iæ(?![b-df-z])|[a-z]ñ(?![aeiouáéíóú])|è(?:[aeouáíýk]|i(?!x))|[aeš]è"
-    r"|iè\b|È[a-uy]|[^\Wu]ì[a-zšž]|ø[áí]|[ioáí]ø|[PT]ø[ei]|[œŒ](?![dinstu])[a-z]|õ(?!e)|ã[^\Weios]|[^\Wo]ù[a-zšž]|ò[aá]"
-    r"|[þðýÞÝ]"
-)
-# Other scripts give runs of accented letters and symbols.
-_OTHER_SCRIPT = r"|[\xa1-\xff]{3}|(?<![A-Za-z])[\xa1-\xff]{2}(?![A-Za-z])|\ufffd"
-_ACCENTED = re.compile(r"[^\W\x00-\x7f]")
+_CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1f]")
 _WESTERN = "Windows-1252"
-_CLEAR_LEAD = 3
+# These are seldom used, and win by chance on short texts. So do the code pages of DOS, old Macs and mainframes.
+_RARE = ("iso8859-3", "iso8859-4", "iso8859-10", "iso8859-14", "iso8859-16", "cp1258")
+# A wrong code page shows as a control character, a symbol within a word, or an accented capital after small letters.
+_GARBLED = re.compile(r"[\x80-\x9f\ufffd]|(?:[^\W\d][¡-¬¯-³¶¸-º¼-¿‚„†‡‰ˆ˜˛ˇ˘]|[£¥¯¾])[a-zß-ÿ]|\b[a-z]{2,}[À-ÖØ-ÞŒŠŸŽ]")
+# Read as Windows-1252, other code pages put letters where Western spelling does not: Kovaèiæ, Toruñ, Dvoøák, Jânis.
+_UNWESTERN = re.compile(
+    r"""â(?![bcglmnpt][a-zé]) | ê(?![lmnpqtvx]|ch|er|s?\b) | î(?![lmn][a-z]|t|ch) | ô(?![lmnp][a-zéô]|t)
+      | û(?![lt]|re|r\b) | è(?![b-df-hjl-np-tv-z]{1,2}[aeio]|qu|s?\b) | [aei]è\b | [a-z]ç[b-df-hj-np-tv-z]
+      | iæ(?![b-df-z]) | æ[aiou] | [aeioá]ø | ø[áí] | [pt]ø[ei] | ñ(?![aeiouáéíóú]) | ã(?![eios]) | õ(?!e) | [ìù]\w
+      | [aeo][ìò] | ò[aá] | [ae]ù | œ(?![dilu]) | [þðý] | [a-z]{2}[³¹¾¸] | [ªº©®±][a-z]
+      | [\xa1-\xff]{3} | (?<![a-z])[\xa1-\xff]{2}(?![a-z])""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_ACCENTED = re.compile(r"[^\W\x00-\x7f]")
+# The detector knows prose. It scores a list of names lower than this, and may then take Western names for Czech.
+_PROSE = 0.08
+_CLEAR_LEAD = 1.3
+_ENOUGH_LETTERS = 6
 _ADVICE = "Name its encoding with --encoding, or save it as UTF-8."
 
 
 def decode(data: bytes, encoding: str | None = None) -> str:
     """Returns the text without its byte order mark."""
-    chosen, language = (encoding, None) if encoding else _detect(data)
+    # Valid UTF-8 is beyond doubt, unless control characters show UTF-16, an escape code or a binary file.
+    if not encoding and not _CONTROL.search(data):
+        with suppress(UnicodeDecodeError):
+            return data.decode("utf-8-sig")
+    encoding = encoding or _detect(data)
     try:
-        text = storable(data.decode(chosen).removeprefix("\ufeff"))
+        return storable(data.decode(encoding).removeprefix("\ufeff"))
     except UnicodeError as error:
         place = f" at byte {error.start}" if isinstance(error, UnicodeDecodeError) else ""
-        raise Rejected("bad_encoding", f"The file is not valid {chosen}{place}. {_ADVICE}") from None
+        raise Rejected("bad_encoding", f"The file is not valid {encoding}{place}. {_ADVICE}") from None
     except (LookupError, ValueError):
-        raise Rejected("bad_encoding", f"{chosen!r} is not a known text encoding.") from None
-    if not (encoding or text.isascii() or chosen.lower().startswith("utf")):
-        _check_guess(data, text, chosen, language)
-    return text
+        raise Rejected("bad_encoding", f"{encoding!r} is not a known text encoding.") from None
 
 
-def _detect(data: bytes) -> tuple[str, str | None]:
-    """Returns the encoding and the language."""
-    sample, size = re.sub(TERMINAL_CODE.encode(), b"", data).removesuffix(b"\x1a"), max(len(data), 1)
+def _detect(data: bytes) -> str:
+    """Refuses a guess that is in doubt, unless the file reads as ordinary Western text."""
     import chardet
 
-    # The code pages of DOS, old Macs and mainframes are left out, since they win by chance on short texts.
-    eras = chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_ISO
-    guesses = chardet.detect_all(
+    sample = re.sub(TERMINAL_CODE.encode(), b"", data).removesuffix(b"\x1a")
+    eras, size = chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_ISO, len(data) or 1
+    best, *others = chardet.detect_all(
         sample, ignore_threshold=True, encoding_era=eras, exclude_encodings=_RARE, max_bytes=size, prefer_superset=True
     )
-    # A tie goes to the commonest code page.
-    best = max(guesses, key=lambda guess: (round(guess["confidence"], 4), guess["encoding"] == _WESTERN))
-    if best["encoding"] is None:
+    if (encoding := best["encoding"]) is None:
         raise Rejected("binary_file", "The file looks binary. If it is text, name its encoding with --encoding.")
-    # The detector knows prose, and takes a list of Western names for Czech or Russian. So it needs a clear lead.
-    western = next((guess["confidence"] for guess in guesses if guess["encoding"] == _WESTERN), 0)
-    is_close = best["confidence"] < _CLEAR_LEAD * western
-    if is_close and not _faults(_GARBLED + _MISSPELT + _OTHER_SCRIPT, data.decode(_WESTERN, "replace")):
-        return _WESTERN, None
-    return best["encoding"], best["language"]
+    if data.isascii() or encoding.lower().startswith("utf"):
+        return encoding
+    _check_stray_bytes(data)
+    text, western = data.decode(encoding, "replace"), data.decode(_WESTERN, "replace")
+    close = (other for other in others if _CLEAR_LEAD * other["confidence"] > best["confidence"])
+    rivals = (
+        data.decode(one["encoding"] or encoding, "replace") for one in close if one["language"] != best["language"]
+    )
+    is_clear = best["language"] != "en" and all(rival == text or _share(_GARBLED, rival) > 0.01 for rival in rivals)
+    is_prose, has_evidence = best["confidence"] >= _PROSE, len(_ACCENTED.findall(western)) >= _ENOUGH_LETTERS
+    odd = _share(_GARBLED, western) + _share(_UNWESTERN, western)
+    # Some Western languages, such as Albanian, are unknown to the detector, so faultless spelling outweighs it.
+    if others and (not odd and has_evidence if is_clear and is_prose else odd <= 0.15):
+        return _WESTERN
+    is_sure = not others or (is_clear and (is_prose or has_evidence) and (odd > 0 or text == western))
+    if is_sure and _share(_GARBLED, text) <= 0.01:
+        return encoding
+    place = _GARBLED.search(western) or _UNWESTERN.search(western) or re.search(r"[^\x00-\x7f]", western)
+    shown = western[max(place.start() - 8, 0) : place.end() + 8] if place else ""
+    raise Rejected("bad_encoding", f"The file's encoding is in doubt: {_WESTERN} would give {shown!r}. {_ADVICE}")
 
 
-def _faults(pattern: str, text: str) -> list[re.Match[str]]:
-    """Returns the matches, unless they are fewer than one for a hundred letters outside ASCII."""
-    found = list(re.finditer(pattern, text))
-    return found if 100 * len(found) > len(_ACCENTED.findall(text)) else []
+def _share(fault: re.Pattern[str], text: str) -> float:
+    """Returns the number of faults for each letter outside ASCII."""
+    return len(fault.findall(text)) / max(len(_ACCENTED.findall(text)), 1)
 
 
-def _check_guess(data: bytes, text: str, encoding: str, language: str | None) -> None:
-    """Refuses a guess that the text itself speaks against."""
-    as_utf8 = data.decode(errors="replace")
-    non_ascii = len(as_utf8) - len(as_utf8.encode("ascii", "ignore"))
-    if 0 < 2 * as_utf8.count("\ufffd") <= non_ascii:
-        line = as_utf8.count("\n", 0, as_utf8.index("\ufffd")) + 1
+def _check_stray_bytes(data: bytes) -> None:
+    text = data.decode(errors="replace")
+    if 0 < 2 * text.count("\ufffd") <= len(text) - len(text.encode("ascii", "ignore")):
+        line = text.count("\n", 0, text.index("\ufffd")) + 1
         message = f"The file looks like UTF-8 with a stray byte in line {line}. Mend that, or use --encoding."
         raise Rejected("bad_encoding", message)
-    is_nordic = language in ("et", "is") and 200 * sum(map(text.count, "áíóúä")) > len(text)
-    if garbled := _faults(_GARBLED + _MISSPELT if encoding == _WESTERN and not is_nordic else _GARBLED, text):
-        shown = text[max(garbled[0].start() - 6, 0) : garbled[0].end() + 6]
-        raise Rejected("bad_encoding", f"The file's encoding is in doubt: {encoding} gives {shown!r}. {_ADVICE}")
 
 
 def check_size(size: int, max_bytes: int, what: str = "The file") -> None:
