@@ -4,7 +4,8 @@ import logging
 import os
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path, PurePath
 from typing import BinaryIO
 
@@ -44,10 +45,12 @@ def gather(
     date: str | None = None,
     include: Sequence[str] = (),
     max_bytes: int,
+    is_stored: Callable[[str], bool] = lambda id: False,
 ) -> Iterator[Submission | Refused]:
     """Yields each document once, reading one file at a time. Invalid arguments raise before any file is read.
 
     `include` names what a folder gives besides the usual documents: suffixes such as `csv`, or patterns like `*.eml`.
+    `is_stored` tells whether the workspace has a document, so that a file with two possible ids keeps its first.
     """
     check_workspace(workspace)
     date, patterns = check_date(date), _patterns(include)
@@ -58,7 +61,9 @@ def gather(
 
     def submissions() -> Iterator[Submission | Refused]:
         for path, problem in _files(paths, patterns):
-            name = STANDARD_INPUT_ID if path == STANDARD_INPUT else file_id(path)
+            name, *others = [STANDARD_INPUT_ID] if path == STANDARD_INPUT else file_ids(path)
+            if others and not is_stored(name):
+                name = next(filter(is_stored, others), name)
             id = document_id or name
             data = problem or _read(path, id, max_bytes)
             if isinstance(data, Problem):
@@ -74,10 +79,22 @@ def gather(
     return submissions()
 
 
+def file_ids(path: str | Path) -> list[str]:
+    """Returns the path relative to the working directory, with any bytes that are not UTF-8 escaped.
+
+    A file outside that directory can have its absolute path as its id too. The form in which it was given comes first.
+    """
+    forms = [Path(os.path.abspath(path))]  # noqa: PTH100 (resolving would follow links)
+    # On Windows, a file on another drive has no relative path.
+    with suppress(ValueError):
+        relative = Path(os.path.relpath(forms[0]))
+        forms = [relative] if os.pardir not in relative.parts else [relative, *forms]
+    forms.sort(key=lambda form: form.is_absolute() != Path(path).is_absolute())
+    return [os.fsencode(form.as_posix()).decode(errors="backslashreplace") for form in forms]
+
+
 def file_id(path: str | Path) -> str:
-    """Returns the path relative to the working directory, with any bytes that are not UTF-8 escaped."""
-    relative = Path(os.path.relpath(path or os.curdir)).as_posix()
-    return os.fsencode(relative).decode(errors="backslashreplace")
+    return file_ids(path)[0]
 
 
 def _patterns(include: Sequence[str]) -> list[str]:
@@ -92,8 +109,8 @@ def _files(paths: Sequence[str], patterns: list[str]) -> Iterator[tuple[str, Pro
     for given in paths:
         is_folder = given != STANDARD_INPUT and os.path.isdir(given)  # noqa: PTH112 (never raises)
         for path, problem in _folder(given, patterns) if is_folder else [(given, None)]:
-            if file_id(path) not in seen:
-                seen.add(file_id(path))
+            if seen.isdisjoint(ids := file_ids(path)):
+                seen.update(ids)
                 yield path, problem
 
 

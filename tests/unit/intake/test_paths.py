@@ -26,6 +26,16 @@ def test_a_files_id_is_its_relative_path_however_it_is_spelled(tmp_path):
     assert gathered("./a/notes.md", str(tmp_path / "b/notes.md"), "b/../a") == ["a/notes.md", "b/notes.md"]
 
 
+def test_a_file_outside_the_working_directory_is_named_as_it_was_given_or_first_stored(tmp_path, monkeypatch):
+    write("a.md", "work/b.md")
+    monkeypatch.chdir("work")
+    absolute = str(tmp_path / "a.md")
+    assert gathered(absolute, "../a.md") == [absolute]
+    assert gathered("../a.md", absolute) == ["../a.md"]
+    assert gathered(str(tmp_path), is_stored={"../a.md"}.__contains__) == ["../a.md", "b.md"]
+    assert gathered("..", is_stored={absolute}.__contains__) == [absolute, "b.md"]
+
+
 def test_a_folder_gives_its_documents_in_order_and_says_what_it_skipped(caplog):
     write("z.txt", "A.MD", "sub/b.html", ".env", ".kgstream/c.txt", "~$lock.docx", "photo.png")
     write("set.jsonl", content='{"id": "line", "text": "Text."}')
