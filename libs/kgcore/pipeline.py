@@ -165,7 +165,7 @@ async def finalize(
 
     def commit() -> Outcome:
         version = resolve(engine, manifest, source, facts)
-        return engine.workspace(manifest.run.workspace).documents.commit(version)
+        return engine.workspace(manifest.run.workspace).documents.commit(version, sentences)
 
     outcome = await asyncio.to_thread(commit)
     if outcome.status != "cancelled":

@@ -16,6 +16,7 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from itertools import cycle
 from pathlib import Path
 
 import neo4j
@@ -41,15 +42,28 @@ def note(bench, number):
     return bench.prepare(f"note {number}", [*bench.note(number), (someone(number % bench.size), "pays", org("Kelp"))])
 
 
-def commit_notes(server, size, numbers, threads):
-    """Returns when the commits began and ended."""
-    bench = bench_of(server, size, 10**6)
-    ready = [note(bench, number) for number in numbers]
-    bench.workspace.graph.summary()
+def commit_notes(server, size, numbers, threads, barrier):
+    """Returns when each round of commits began and ended. The first round warms the process and the server up."""
+    bench, times = bench_of(server, size, 10**6), []
     with ThreadPoolExecutor(threads) as pool:
-        start = time.time()
-        assert {outcome.status for outcome in pool.map(bench.workspace.documents.commit, ready)} == {"done"}
-        return start, time.time()
+        for round in numbers:
+            ready = [note(bench, number) for number in round]
+            barrier.wait()
+            start = time.time()
+            assert {outcome.status for outcome in pool.map(bench.workspace.documents.commit, ready)} == {"done"}
+            times.append((start, time.time()))
+    return times
+
+
+def commit_rate(server, given, pool, first, processes, threads):
+    count = given.documents // (4 if threads == 1 else 1)
+    rounds = [range(first + n * count, first + (n + 1) * count) for n in range(1 + given.repeats)]
+    with multiprocessing.get_context("spawn").Manager() as manager:
+        barrier = manager.Barrier(processes)
+        shares = ([round[n::processes] for round in rounds] for n in range(processes))
+        jobs = [pool.submit(commit_notes, server, given.entities, share, threads, barrier) for share in shares]
+        _, *measured = zip(*(job.result() for job in jobs), strict=True)
+    return statistics.median(count / (max(end for _, end in round) - min(round)[0]) for round in measured)
 
 
 def commit_book(server, entities, started):
@@ -79,26 +93,26 @@ def during(job, started, actions):
 
 
 def measure(server, folder, given, pool):
-    size, count, figures = given.entities, given.documents, {}
+    size, figures = given.entities, {}
     bench = bench_of(server, size)
     bench.fill(size)
-    # This warms the server up.
-    commit_notes(server, size, range(count), SLOTS)
-    for round, (processes, threads) in enumerate([(1, 1), (1, SLOTS), (3, SLOTS)], 1):
-        numbers = range(round * count, (round + 1) * count)
-        jobs = [pool.submit(commit_notes, server, size, numbers[n::processes], threads) for n in range(processes)]
-        starts, ends = zip(*(job.result() for job in jobs), strict=True)
-        figures[f"commits a second, {processes} x {threads} threads"] = count / (max(ends) - min(starts))
+    for number, (processes, threads) in enumerate([(1, SLOTS), (3, SLOTS), (1, 1)]):
+        rate = commit_rate(server, given, pool, number * 30_000, processes, threads)
+        figures[f"commits a second, {processes} x {threads} threads"] = rate
 
     with neo4j.GraphDatabase.driver(server["neo4j_url"], auth=("neo4j", server["neo4j_password"])) as driver:
         nodes = "MATCH (n) RETURN count(n), count(CASE WHEN n:__KgNode__ THEN 1 END)"
         ((total, visible),) = driver.execute_query(nodes).records
     figures["hidden nodes for each visible one"] = (total - visible) / visible
 
+    if not given.book:
+        return figures
     with ScriptedModel() as model:
         options = {"data_dir": folder / "data", **server, **model.settings}
         with KnowledgeGraph("bench", **options) as graph:
-            reads = {"show": lambda: graph.show(name(7)), "search": lambda: graph.search(name(7))}
+            # Each read asks for another name, as a repeated one would be answered from memory.
+            names = map(name, cycle(range(size)))
+            reads = {"show": lambda: graph.show(next(names)), "search": lambda: graph.search(next(names))}
             for label, action in reads.items():
                 figures[f"{label}, idle (ms)"] = 1000 * statistics.median([timed(action) for _ in range(60)][30:])
             numbers = iter(range(10**5, 10**6))
@@ -123,8 +137,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--beside", type=Path, help="another checkout, installed in its own .venv")
     parser.add_argument("--entities", type=int, default=10_000, help="in the graph at the start")
-    parser.add_argument("--documents", type=int, default=400, help="for each rate")
-    parser.add_argument("--book", type=int, default=5000, help="entities in the large commit")
+    parser.add_argument("--documents", type=int, default=192, help="in each round of commits")
+    parser.add_argument("--repeats", type=int, default=3, help="rounds, of which a rate is the median")
+    parser.add_argument("--book", type=int, default=5000, help="entities in the large commit; 0 gives only the rates")
     parser.add_argument("--json", action="store_true", help="print only this checkout's figures, as JSON")
     given = parser.parse_args()
     with (

@@ -11,7 +11,7 @@ from kgcore.identity.linking import digest, document_scope
 from kgcore.model.graph import Document, Page, Report
 from kgcore.model.record import Failure, Outcome, Version
 from kgcore.model.run import Action, Order, Run, Submission
-from kgcore.model.text import Span
+from kgcore.model.text import Sentence, Span
 from kgcore.record.derive.incremental import Derivation, update_record
 from kgcore.record.lookup import history_of
 from kgcore.record.rows import Rows, Transaction, check_page, decode, under
@@ -55,7 +55,8 @@ class Documents:
             state.latest = replace(state.latest, step=state.latest.step + 1)
             return state.latest
 
-    def commit(self, version: Version) -> Outcome:
+    def commit(self, version: Version, sentences: Sequence[Sentence] = ()) -> Outcome:
+        """`sentences` are those of the whole text, if the caller has split it already."""
         facts = version.facts
         content = RunContent(
             chunks=version.chunks,
@@ -72,7 +73,7 @@ class Documents:
             chunks=len(version.chunks),
             depth=version.manifest.depth,
         )
-        return self._store_run(entry, content, version.submission)
+        return self._store_run(entry, content, version.submission, sentences)
 
     def fail(self, failure: Failure) -> Outcome:
         entry = RunEntry(order=failure.run.order, kind="none", outcome=outcomes.of_failure(failure))
@@ -162,7 +163,9 @@ class Documents:
             assessment=content.assessment,
         )
 
-    def _store_run(self, entry: RunEntry, content: RunContent, submission: Submission | None) -> Outcome:
+    def _store_run(
+        self, entry: RunEntry, content: RunContent, submission: Submission | None, sentences: Sequence[Sentence] = ()
+    ) -> Outcome:
         id, text = entry.outcome.document, ""
         if submission is not None and submission.text is not None:
             text = submission.text
@@ -171,7 +174,8 @@ class Documents:
             stored_apart = replace(submission, text=None, data=None)
             content = with_located_values(replace(content, text=key, date=entry.date, submission=stored_apart), text)
         batcher = _batchers.setdefault(self._rows.store, {}).setdefault(self._rows.workspace, Batcher())
-        return batcher.submit(NewRun.of(self._rows.workspace, entry, content, text), id, len(text), self._store_runs)
+        run = NewRun.of(self._rows.workspace, entry, content, text, sentences)
+        return batcher.submit(run, id, len(text), self._store_runs)
 
     def _store_runs(self, take: Callable[[], Sequence[NewRun]]) -> list[Outcome]:
         with update_record(self._rows) as (tx, state, derivation):

@@ -1,5 +1,6 @@
 """Changes one document's rows: its history, the content and text of its runs, and its projected chunks."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -9,6 +10,7 @@ from kgcore.identity.linking import document_scope
 from kgcore.model.notes import Note
 from kgcore.model.record import Assessment, Outcome, Unread
 from kgcore.model.run import Order, Submission
+from kgcore.model.text import Sentence
 from kgcore.record import schema
 from kgcore.record.derive.incremental import Derivation
 from kgcore.record.passages import passage_keys, replace_passages
@@ -49,11 +51,13 @@ class NewRun(NamedTuple):
     passages: list[IndexedPassage]
 
     @classmethod
-    def of(cls, workspace: str, entry: RunEntry, content: RunContent, text: str) -> "NewRun":
+    def of(
+        cls, workspace: str, entry: RunEntry, content: RunContent, text: str, sentences: Sequence[Sentence] = ()
+    ) -> "NewRun":
         from kgcore.record.write.passage_cutting import cut_passages
 
         page_starts = content.submission.page_starts if content.submission else ()
-        passages = cut_passages(workspace, entry, content, text, page_starts) if entry.kind != "none" else []
+        passages = cut_passages(workspace, entry, content, text, page_starts, sentences) if entry.kind != "none" else []
         return cls(entry, content, text, passages)
 
 

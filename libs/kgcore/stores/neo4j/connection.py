@@ -42,6 +42,13 @@ logging.getLogger("neo4j").addHandler(logging.NullHandler())
 logging.getLogger("neo4j").propagate = False
 
 
+class Unlogged(dict[str, object]):
+    """A large parameter. The driver formats each for a debug message, shown or not, at a fifth of a commit's cost."""
+
+    def __repr__(self) -> str:
+        return "{...}"
+
+
 class Connection:
     def __init__(self, settings: Neo4jSettings) -> None:
         self._settings = settings

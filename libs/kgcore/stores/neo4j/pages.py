@@ -6,7 +6,7 @@ whether it has the right one. A bound is always a key that exists, so that a del
 
 import threading
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterable
 from typing import Any, TypeVar
 
 import msgspec
@@ -21,12 +21,54 @@ PAGE_BYTES = 8192
 
 
 class Page(msgspec.Struct, array_like=True, gc=False):
-    """`version` is that of the commit that wrote it. The entries are in order of key."""
+    """`version` is that of the commit that wrote it. The keys are in order, and `size` is the length of all entries."""
 
     low: str
     high: str
     version: int
-    entries: dict[str, bytes]
+    keys: list[str] = []
+    values: list[bytes] = []
+    size: int = 0
+
+    def get(self, key: str) -> bytes | None:
+        at = bisect_left(self.keys, key)
+        return self.values[at] if at < len(self.keys) and self.keys[at] == key else None
+
+    def between(self, start: str, stop: str) -> list[tuple[str, bytes]]:
+        part = slice(bisect_left(self.keys, start), bisect_left(self.keys, stop))
+        return [*zip(self.keys[part], self.values[part], strict=True)]
+
+    def changed(self, version: int, changes: Iterable[tuple[str, bytes | None]]) -> "Page":
+        """Returns a copy with the changes, which are in order of key. None deletes."""
+        keys, values, size = [*self.keys], [*self.values], self.size
+        for key, value in changes:
+            at = bisect_left(keys, key)
+            if at < len(keys) and keys[at] == key:
+                size -= len(keys.pop(at)) + len(values.pop(at))
+            if value:
+                keys.insert(at, key)
+                values.insert(at, value)
+                size += len(key) + len(value)
+        return Page(self.low, self.high, version, keys, values, size)
+
+    def joined(self, next: "Page") -> "Page":
+        keys, values = self.keys + next.keys, self.values + next.values
+        return Page(self.low, next.high, self.version, keys, values, self.size + next.size)
+
+    def cut(self) -> list["Page"]:
+        """Cuts a page that is too large into parts of about equal size. An entry larger than a page gets its own."""
+        if self.size <= PAGE_BYTES:
+            return [self]
+        share, parts = self.size / (self.size // PAGE_BYTES + 1), [Page(self.low, self.high, self.version)]
+        for key, value in zip(self.keys, self.values, strict=True):
+            length = len(key) + len(value)
+            if parts[-1].size and (parts[-1].size >= share or parts[-1].size + length > PAGE_BYTES):
+                parts[-1].high = key
+                parts.append(Page(key, self.high, self.version))
+            parts[-1].keys.append(key)
+            parts[-1].values.append(value)
+            parts[-1].size += length
+        return parts
 
 
 class Pages:
@@ -59,25 +101,6 @@ class Pages:
         with self._lock:
             at = bisect_left(self._lows, key) - 1
             return self._pages[at] if at >= 0 and key == self._pages[at].high else None
-
-
-def cut(low: str, high: str, version: int, entries: dict[str, bytes]) -> Iterator[Page]:
-    """Cuts a run of entries into pages of about equal size. An entry that is larger than a page gets its own."""
-    total = sum(map(len, entries)) + sum(map(len, entries.values()))
-    if total <= PAGE_BYTES:
-        yield Page(low, high, version, dict(sorted(entries.items())))
-        return
-    share = total / (total // PAGE_BYTES + 1)
-    page, size = Page(low, high, version, {}), 0
-    for key in sorted(entries):
-        length = len(key) + len(entries[key])
-        if size and (size >= share or size + length > PAGE_BYTES):
-            page.high = key
-            yield page
-            page, size = Page(key, high, version, {}), 0
-        page.entries[key] = entries[key]
-        size += length
-    yield page
 
 
 def pack(value: object) -> bytes:

@@ -57,7 +57,7 @@ class Snapshot:
         self._undone = version
 
     def get(self, keys: Collection[str]) -> dict[str, bytes]:
-        return {key: value for key, page in self.pages_of(keys).items() if (value := page.entries.get(key))}
+        return {key: value for key, page in self.pages_of(keys).items() if (value := page.get(key))}
 
     def pages_of(self, keys: Collection[str], ahead: int = 1) -> dict[str, Page]:
         return self._find(keys, Pages.covering, _PAGES_AFTER, ahead)
@@ -74,7 +74,7 @@ class Snapshot:
                 page: Page | None = pages[start]
                 stop = ranges[at].stop
                 while page:
-                    wanted = take(at, [entry for entry in page.entries.items() if start <= entry[0] < stop])
+                    wanted = take(at, page.between(start, stop))
                     start = cursors[at] = page.high
                     if not wanted or start >= stop:
                         del cursors[at]
@@ -86,7 +86,7 @@ class Snapshot:
         self, keys: Collection[str], look: Callable[[Pages, str], Page | None], query: str, ahead: int
     ) -> dict[str, Page]:
         if not self.version:
-            return dict.fromkeys(keys, Page(FIRST, LAST, 0, {}))
+            return dict.fromkeys(keys, Page(FIRST, LAST, 0))
         if len(self.pages) > _MOST_CACHED:
             self.pages = Pages()
         found: dict[str, Page] = {}
@@ -128,8 +128,7 @@ class Snapshot:
     def _rewound(self, page: Page) -> Page:
         keys = self._former_keys
         changed = keys[bisect_left(keys, page.low) : bisect_left(keys, page.high)]
-        entries = {**page.entries, **{key: self._former[key] for key in changed}}
-        return Page(page.low, page.high, self.version, {key: value for key, value in sorted(entries.items()) if value})
+        return page.changed(self.version, ((key, self._former[key]) for key in changed))
 
 
 def _attempts() -> Iterator[None]:

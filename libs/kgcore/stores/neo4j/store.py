@@ -14,7 +14,7 @@ from kgcore.errors import Unavailable
 from kgcore.settings import Neo4jSettings
 from kgcore.stores.interface import Difference
 from kgcore.stores.neo4j import format1, passages, projection
-from kgcore.stores.neo4j.connection import Connection
+from kgcore.stores.neo4j.connection import Connection, Unlogged
 from kgcore.stores.neo4j.lease import LOCK, Lease, Version, is_free, leased, visible_versions
 from kgcore.stores.neo4j.pages import Pages, pack
 from kgcore.stores.neo4j.snapshot import Snapshot, node_key
@@ -121,7 +121,7 @@ class Neo4jGraph:
             erases=difference.erases,
             undo_key=node_key(workspace, number),
             keep=UNDO_SECONDS * 1000,
-            items=items,
+            items=Unlogged(items),
         )
         if not written:
             message = "Another process has taken this one's turn to write. Check whether the change was stored."

@@ -1,12 +1,14 @@
 """Rows and their three indexes, as the entries of one ordered table. An entry's key starts with its column's letter."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import repeat
 from typing import NamedTuple
 
 import msgspec
 
 from kgcore.stores.interface import Column, Range, Row
-from kgcore.stores.neo4j.pages import FIRST, Page, cut
+from kgcore.stores.neo4j.pages import FIRST, Page
 from kgcore.stores.neo4j.snapshot import Snapshot, Undo
 
 _ROW = "k"
@@ -60,36 +62,29 @@ class Table:
     def rewrite(self, rows: Mapping[str, Row | None]) -> Rewrite:
         snapshot = self.snapshot
         now = {key: entry for name, row in rows.items() if row for key, entry in _entries(name, row)}
-        holders = snapshot.pages_of({*now, *(_ROW + name for name in rows)})
-        changes: Undo = {}
+        changes: Undo = {_ROW + name: None for name in rows}
+        holders = snapshot.pages_of({*now, *changes})
         for name in rows:
-            if stored := holders[_ROW + name].entries.get(_ROW + name):
-                changes |= {key: None for key, _ in _entries(name, _decode(stored))}
+            if stored := holders[_ROW + name].get(_ROW + name):
+                changes |= dict.fromkeys(_index_keys(name, _decode(stored)), None)
         changes |= now
         holders |= snapshot.pages_of(changes.keys() - holders.keys())
-        undo = {key: was for key, entry in changes.items() if (was := holders[key].entries.get(key)) != entry}
 
+        undo: Undo = {}
+        by_page: dict[str, list[tuple[str, bytes | None]]] = defaultdict(list)
+        for key in sorted(changes):
+            if (was := holders[key].get(key)) != changes[key]:
+                undo[key] = was
+                by_page[holders[key].low].append((key, changes[key]))
         touched = {holders[key].low: holders[key] for key in undo}
         # A page that loses its first key is joined to the one before it.
         joined = {low for low in touched if low != FIRST and changes.get(low, b"") is None}
         touched |= {page.low: page for page in snapshot.pages_before(joined).values()}
-        entries = {low: dict(page.entries) for low, page in touched.items()}
-        for key in undo:
-            if entry := changes[key]:
-                entries[holders[key].low][key] = entry
-            else:
-                del entries[holders[key].low][key]
-
-        pages: list[Page] = []
-        start: str | None = None
-        run: dict[str, bytes] = {}
+        runs: list[Page] = []
         for low in sorted(touched):
-            start, high = low if start is None else start, touched[low].high
-            run |= entries[low]
-            if high not in joined:
-                pages += cut(start, high, snapshot.version + 1, run)
-                start, run = None, {}
-        return Rewrite(pages, joined, undo)
+            page = touched[low].changed(snapshot.version + 1, by_page[low])
+            runs.append(runs.pop().joined(page) if low in joined else page)
+        return Rewrite([part for run in runs for part in run.cut()], joined, undo)
 
     def _walk(
         self,
@@ -99,19 +94,19 @@ class Table:
         take: Callable[[int, list[tuple[str, bytes]]], bool],
     ) -> None:
         def take_matching(at: int, entries: list[tuple[str, bytes]]) -> bool:
-            return take(
-                at, [each for each in entries if containing is None or containing in (_decode(each[1]).c or "")]
-            )
+            return take(at, [each for each in entries if (containing or "") in (_decode(each[1]).c or "")])
 
-        self.snapshot.walk([Range(by[0] + start, by[0] + stop) for start, stop in ranges], take_matching)
+        prefixed = [Range(by[0] + start, by[0] + stop) for start, stop in ranges]
+        self.snapshot.walk(prefixed, take if containing is None else take_matching)
 
 
 def _entries(key: str, row: Row) -> Iterator[tuple[str, bytes]]:
     yield _ROW + key, _encode(row)
     if row.a or row.b or row.c:
-        pointer = _encode(Row(key.encode(), c=row.c))
-        # In some tables `c` is only text to search in, which is neither unique nor short.
-        indexed = row.c if row.c and row.c.startswith(key.partition("/")[0] + "/") else None
-        yield from (
-            (letter + entry, pointer) for letter, entry in zip("abc", (row.a, row.b, indexed), strict=True) if entry
-        )
+        yield from zip(_index_keys(key, row), repeat(_encode(Row(key.encode(), c=row.c))))
+
+
+def _index_keys(key: str, row: Row) -> list[str]:
+    # In some tables `c` is only text to search in, which is neither unique nor short.
+    indexed = row.c if row.c and row.c.startswith(key.partition("/")[0] + "/") else None
+    return [letter + entry for letter, entry in (("a", row.a), ("b", row.b), ("c", indexed)) if entry]
