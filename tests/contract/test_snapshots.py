@@ -27,6 +27,7 @@ def test_one_state_holds_however_the_workspace_is_reached(options, workspace):
             assert graph.to_dict() == second.to_dict() == before
             assert len(graph.show("Ada").around.relations) == len(graph.documents()) == 1
             assert len(graph.paths("Ada", "Cy")) == 1
+            assert [passage.document for passage in graph.retrieve("Who knows Bo?").items] == ["a"]
         assert names(graph.workspace) == ["Ada", "Bo", "Cy"]
 
 

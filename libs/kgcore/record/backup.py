@@ -19,9 +19,10 @@ from kgcore.model.run import Order
 from kgcore.model.statement import Qualifiers
 from kgcore.record.derive.incremental import update_record
 from kgcore.record.documents import read_run
+from kgcore.record.lookup import state_of
 from kgcore.record.migration.format1 import StoredVersion, renaming_for
 from kgcore.record.rows import BATCH, Rows, Transaction, batches, decode, encode, under
-from kgcore.record.schema import DOCUMENT, EDIT, STATE, State, actions_key, content_key, numbered
+from kgcore.record.schema import DOCUMENT, EDIT, actions_key, content_key, numbered
 from kgcore.record.text_blocks import block_keys, text_key
 from kgcore.record.versions import DocumentHistory, LatestActions, RunEntry, current_version
 from kgcore.record.write.document_change import DocumentChange, NewRun, RunContent, keys_to_prefetch
@@ -81,7 +82,7 @@ class Backup:
                 for line in self._lines():
                     packed.write(encode(line) + b"\n")
                     lines += 1
-                state = tx.get(STATE, State) or State()
+                state = state_of(tx)
                 packed.write(encode(_EndLine(lines, state.last_edit, state.usage)) + b"\n")
             spool.seek(0)
             shutil.copyfileobj(spool, stream)

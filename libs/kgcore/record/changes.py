@@ -5,8 +5,9 @@ from collections.abc import Mapping, Set
 
 from kgcore.errors import Gone
 from kgcore.model.change import Change, Changed, Removal
+from kgcore.record.lookup import state_of
 from kgcore.record.rows import Rows, Transaction, check_page, under
-from kgcore.record.schema import CHANGE, STATE, State
+from kgcore.record.schema import CHANGE, State
 from kgcore.stores.interface import Range
 
 KEPT = 100_000
@@ -20,13 +21,13 @@ class Changes:
     def revision(self) -> int:
         """Returns the revision of the latest change, or 0. Inside a snapshot, it is that of the snapshot."""
         with self._rows.read_transaction() as tx:
-            return _revision(tx)
+            return state_of(tx).revision
 
     def after(self, revision: int, limit: int = 100) -> list[Change]:
         """Returns the changes that follow a revision, oldest first. Raises `Gone` if they are not all kept."""
         check_page(revision, limit)
         with self._rows.read_transaction() as tx:
-            latest = _revision(tx)
+            latest = state_of(tx).revision
             if not latest - KEPT <= revision <= latest:
                 raise Gone(
                     "changes_gone",
@@ -58,10 +59,6 @@ def log_changes(tx: Transaction, state: State, upserted: Set[str], successors: M
         tx.put(_key(state.revision), change)
         if state.revision > KEPT:
             tx.delete(_key(state.revision - KEPT))
-
-
-def _revision(tx: Transaction) -> int:
-    return (tx.get(STATE, State) or State()).revision
 
 
 def _key(revision: int) -> str:

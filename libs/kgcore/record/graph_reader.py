@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from kgcore.identity.candidates import SHOWN_SPANS, ranked
 from kgcore.model.graph import Entity, Evidence, Page, Relation, Subgraph, Summary
 from kgcore.record import lookup, name_index, quoting, schema, subgraphs
+from kgcore.record.lookup import state_of
 from kgcore.record.quoting import contribution_range, contributions_in, span_refs
 from kgcore.record.rows import BATCH, Rows, Transaction, after, check_page, decode, under
 from kgcore.record.schema import ENTITY, RELATION, ShownEntity, ShownRelation, StoredEntity, StoredRelation
@@ -96,10 +97,11 @@ class Graph:
             border = prefix + schema.by_degree(0)
             within = {None: Range(start, stop), False: Range(start, border), True: Range(border, stop)}[isolated]
             if type is None:
-                state = tx.get(schema.STATE, schema.State) or schema.State()
-                total = {None: state.entities, False: state.entities - state.isolated, True: state.isolated}[isolated]
+                every, alone = state_of(tx).entities, state_of(tx).isolated
             else:
-                total = tx.count(within, "b")
+                every = _total(tx, schema.ENTITY_TYPES, type)
+                alone = 0 if isolated is None else tx.count(Range(border, stop), "b")
+            total = {None: every, False: every - alone, True: alone}[isolated]
             found = tx.values(within, ShownEntity, "a" if type is None else "b", limit=limit, offset=offset)
             return Page(tuple(shown.entity for shown in found), total, offset)
 
@@ -134,10 +136,10 @@ class Graph:
                 skip, room = max(offset - total, 0), limit - len(items)
                 (found,) = tx.scan([under(prefix)], by, limit=room, offset=skip, containing=containing)
                 items += [decode(value, ShownRelation).relation for _, value in found]
-                if by == "key":
-                    total = (tx.get(schema.STATE, schema.State) or schema.State()).relations
-                else:
+                if id is not None:
                     total += tx.count(under(prefix), by, containing)
+                else:
+                    total = state_of(tx).relations if type is None else _total(tx, schema.RELATION_TYPES, type)
             return Page(tuple(items), total, offset)
 
     def evidence(self, id: str, *, offset: int = 0, limit: int = 50) -> Page[Evidence]:
@@ -203,7 +205,7 @@ class Graph:
 
     def summary(self) -> Summary:
         with self._rows.read_transaction() as tx:
-            state = tx.get(schema.STATE, schema.State) or schema.State()
+            state = state_of(tx)
             entity_types, relation_types = _counts(tx, schema.ENTITY_TYPES), _counts(tx, schema.RELATION_TYPES)
         return Summary(
             documents=state.documents,
@@ -282,5 +284,9 @@ def _counts(tx: Transaction, table: str) -> dict[str, int]:
     return {each.type: each.count for each in counts}
 
 
-def _has_type(element: Entity | Relation, wanted: str | None) -> bool:
+def _total(tx: Transaction, table: str, type: str) -> int:
+    return sum(each.count for each in tx.values(under(table), schema.TypeCount) if _has_type(each, type))
+
+
+def _has_type(element: Entity | Relation | schema.TypeCount, wanted: str | None) -> bool:
     return wanted is None or fold(element.type) == fold(wanted)

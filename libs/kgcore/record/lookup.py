@@ -19,6 +19,10 @@ _LISTED = 8
 _MOST_IN_A_YEAR = 5000
 
 
+def state_of(tx: Transaction) -> schema.State:
+    return tx.get(schema.STATE, schema.State) or schema.State()
+
+
 def load_entities(tx: Transaction, ids: Iterable[str]) -> dict[str, ShownEntity]:
     """Returns the entities that exist, in the order given."""
     return tx.load({id: ENTITY + storable(id) for id in ids}, ShownEntity)

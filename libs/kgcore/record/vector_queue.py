@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 
 from kgcore.model.graph import Entity, embedded_text
-from kgcore.record.lookup import load_entities
+from kgcore.record.lookup import load_entities, state_of
 from kgcore.record.passages import QUEUED, Passages
 from kgcore.record.rows import BATCH, Rows, batches, decode, under
-from kgcore.record.schema import EMBEDDER, ENTITY, STATE, VECTOR, State
+from kgcore.record.schema import EMBEDDER, ENTITY, VECTOR
 
 
 def text_of(entity: Entity) -> str:
@@ -80,7 +80,7 @@ class EntityQueue(VectorQueue):
 
     def total(self) -> int:
         with self._rows.read_transaction() as tx:
-            return (tx.get(STATE, State) or State()).entities
+            return state_of(tx).entities
 
     def _existing_texts(self, ids: list[str]) -> dict[str, str]:
         with self._rows.read_transaction() as tx:

@@ -29,7 +29,7 @@ class Match(NamedTuple):
 
 
 class PassageIndex(Protocol):
-    """It reads the latest commit, which may be later than the snapshot of the rows."""
+    """It gives no passage that a later commit added. It may miss one that a later commit deleted, or show it moved."""
 
     def get(self, ids: Sequence[str]) -> list[IndexedPassage]:
         """Returns those that exist, in any order."""

@@ -13,6 +13,7 @@ import msgspec
 from kgcore.errors import Unavailable
 from kgcore.record import schema
 from kgcore.record.derive.incremental import Derivation
+from kgcore.record.lookup import state_of
 from kgcore.record.migration import format1, rederive
 from kgcore.record.rows import Rows, Transaction, after, under
 from kgcore.record.schema import State
@@ -60,7 +61,7 @@ def _advance(tx: Transaction) -> None:
         tx.put(schema.STATE, msgspec.structs.replace(old, entities=0, relations=0, isolated=0))
         tx.put(schema.FORMAT, _Progress())
     elif isinstance(marker, _Progress):
-        step, state = _STEPS[marker.step], tx.get(schema.STATE, State) or State()
+        step, state = _STEPS[marker.step], state_of(tx)
         within = after(under(step.table), marker.last_key) if marker.last_key else under(step.table)
         (found,) = tx.scan([within], limit=step.size)
         if batch := step.affordable(found):

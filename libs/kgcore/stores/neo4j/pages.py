@@ -7,6 +7,8 @@ whether it has the right one. A bound is always a key that exists, so that a del
 import threading
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
+from itertools import pairwise
+from operator import add
 from typing import Any, TypeVar
 
 import msgspec
@@ -26,8 +28,9 @@ class Page(msgspec.Struct, array_like=True, gc=False):
     low: str
     high: str
     version: int
-    keys: list[str] = []
-    values: list[bytes] = []
+    # The garbage collector does not look into tuples of plain values, as it would into lists.
+    keys: tuple[str, ...] = ()
+    values: tuple[bytes, ...] = ()
     size: int = 0
 
     def get(self, key: str) -> bytes | None:
@@ -49,7 +52,7 @@ class Page(msgspec.Struct, array_like=True, gc=False):
                 keys.insert(at, key)
                 values.insert(at, value)
                 size += len(key) + len(value)
-        return Page(self.low, self.high, version, keys, values, size)
+        return Page(self.low, self.high, version, tuple(keys), tuple(values), size)
 
     def joined(self, next: "Page") -> "Page":
         keys, values = self.keys + next.keys, self.values + next.values
@@ -59,16 +62,17 @@ class Page(msgspec.Struct, array_like=True, gc=False):
         """Cuts a page that is too large into parts of about equal size. An entry larger than a page gets its own."""
         if self.size <= PAGE_BYTES:
             return [self]
-        share, parts = self.size / (self.size // PAGE_BYTES + 1), [Page(self.low, self.high, self.version)]
-        for key, value in zip(self.keys, self.values, strict=True):
-            length = len(key) + len(value)
-            if parts[-1].size and (parts[-1].size >= share or parts[-1].size + length > PAGE_BYTES):
-                parts[-1].high = key
-                parts.append(Page(key, self.high, self.version))
-            parts[-1].keys.append(key)
-            parts[-1].values.append(value)
-            parts[-1].size += length
-        return parts
+        share, starts, sizes = self.size / (self.size // PAGE_BYTES + 1), [0], [0]
+        for at, length in enumerate(map(add, map(len, self.keys), map(len, self.values))):
+            if sizes[-1] and (sizes[-1] >= share or sizes[-1] + length > PAGE_BYTES):
+                starts.append(at)
+                sizes.append(0)
+            sizes[-1] += length
+        bounds = pairwise([self.low, *(self.keys[at] for at in starts[1:]), self.high])
+        return [
+            Page(low, high, self.version, self.keys[start:stop], self.values[start:stop], size)
+            for (low, high), (start, stop), size in zip(bounds, pairwise([*starts, None]), sizes, strict=True)
+        ]
 
 
 class Pages:
@@ -112,5 +116,5 @@ def unpack(data: Any, type: type[T]) -> T | None:
     """Returns None for a value that was read while Neo4j was replacing it, which the checksum shows."""
     try:
         return msgspec.msgpack.decode(isal_zlib.decompress(data or b""), type=type)
-    except isal_zlib.error:
+    except isal_zlib.error:  # type: ignore[misc]  # The stub declares this class as an instance.
         return None

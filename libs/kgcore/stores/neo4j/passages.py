@@ -13,12 +13,13 @@ SCHEMA = (
 
 _BY_ID = "MATCH (p:__KgPassage__ {key: item}) USING INDEX p:__KgPassage__(key)"
 _FOUND = "CALL db.index.fulltext.queryNodes('kgstream_passage_tokens', item[0], {limit: item[1]}) YIELD node AS p"
-_RETURN = "RETURN p.key, p.tokens, p.value"
+_RETURN = "WITH p WHERE p.since <= $version RETURN p.key, p.tokens, p.value"
 
 # Each is run for every `item` of the list that `changes` gives under the same name.
 WRITES = {
     "dropped_passages": f"{_BY_ID} DETACH DELETE p",
-    "passages": "MERGE (p:__KgPassage__ {key: item[0]}) SET p.tokens = item[1], p.value = item[2]",
+    "passages": """MERGE (p:__KgPassage__ {key: item[0]}) ON CREATE SET p.since = $version
+        SET p.tokens = item[1], p.value = item[2]""",
 }
 
 
@@ -30,8 +31,10 @@ def changes(passages: Mapping[str, IndexedPassage | None]) -> dict[str, list[Any
 
 
 class Neo4jPassages:
-    def __init__(self, query: Callable[..., Sequence[Sequence[Any]]]) -> None:
-        self._query = query
+    """Leaves out the passages that were added after `version`."""
+
+    def __init__(self, query: Callable[..., Sequence[Sequence[Any]]], version: int) -> None:
+        self._query, self._version = query, version
 
     def get(self, ids: Sequence[str]) -> list[IndexedPassage]:
         return self._passages(_BY_ID, ids)
@@ -48,4 +51,4 @@ class Neo4jPassages:
         return [IndexedPassage(*row) for row in self._each(f"{clause} {_RETURN}", items) if all(row)]
 
     def _each(self, clause: str, items: Sequence[Any]) -> Sequence[Sequence[Any]]:
-        return self._query(f"UNWIND $items AS item {clause}", items=items) if items else []
+        return self._query(f"UNWIND $items AS item {clause}", items=items, version=self._version) if items else []

@@ -57,7 +57,7 @@ WITH w {_UNDO_NODES} AND u.version <= $purged DETACH DELETE u
 class _Transaction(Table):
     def __init__(self, connection: Connection, snapshot: Snapshot) -> None:
         super().__init__(snapshot)
-        self.passages = passages.Neo4jPassages(connection.query)
+        self.passages = passages.Neo4jPassages(connection.query, snapshot.version)
         self.difference: Difference | None = None
 
     def apply(self, difference: Difference) -> None:
