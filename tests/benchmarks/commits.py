@@ -8,6 +8,7 @@ for the next run, which also finishes one that was cut off. Times are medians of
 """
 
 import argparse
+import gc
 import random
 import resource
 import statistics
@@ -27,7 +28,8 @@ from tests.support.versions import org, person, version
 
 SYLLABLES = [consonant + vowel for consonant in "bdfghklmnprstv" for vowel in "aeiou"]
 VERBS = ["knows", "works_with", "pays", "visits", "advises"]
-PER_DOCUMENT = 500
+# A large graph is stored in few commits, since each of those rewrites pages all over the indexes.
+FEWEST_PER_DOCUMENT, MOST_DOCUMENTS = 500, 50
 WARM_UP = 20
 
 
@@ -56,8 +58,9 @@ class Bench:
         self.size = size
         stored = self.workspace.documents.page(query="filler", limit=0).total
         self.sequence = self.workspace.documents.next_order().sequence
-        for start in range(stored * PER_DOCUMENT, size, PER_DOCUMENT):
-            numbers, chance = range(start, min(start + PER_DOCUMENT, size)), random.Random(start)
+        each = max(FEWEST_PER_DOCUMENT, size // MOST_DOCUMENTS)
+        for start in range(stored * each, size, each):
+            numbers, chance = range(start, min(start + each, size)), random.Random(start)
             facts = [(someone(n), chance.choice(VERBS), someone(chance.randrange(numbers.stop))) for n in numbers]
             self.workspace.documents.commit(self.prepare(f"filler {start}", facts))
 
@@ -166,6 +169,8 @@ def main():
     parser.add_argument("--keep", type=Path, metavar="DIR")
     parser.add_argument("--stores", nargs="+", choices=["sqlite", "neo4j"], default=["sqlite", "neo4j"])
     given = parser.parse_args()
+    # A collection would walk all the objects of a large commit, again and again.
+    gc.set_threshold(1_000_000)
     for kind in given.stores:
         print(kind, flush=True)
         with ExitStack() as stack:
