@@ -10,6 +10,7 @@ from kgcore.extraction.guided.aliases import find_aliases
 from kgcore.extraction.guided.entity_typing import DEFINITION, TypeClassifier
 from kgcore.extraction.guided.grammar.dates_numbers import find_dates, find_quantities
 from kgcore.extraction.guided.grammar.mention_spans import MentionSpan, without_overlaps
+from kgcore.extraction.guided.grammar.tokens import head_of
 from kgcore.extraction.guided.markup import is_sentence, strip_markup
 from kgcore.extraction.guided.name_boundaries import find_names
 from kgcore.extraction.guided.relation_templates import verb_cues
@@ -22,6 +23,7 @@ from kgcore.model.findings import FoundEntity
 from kgcore.model.notes import Note, NoteLog
 from kgcore.model.text import Group
 from kgcore.text.folding import fold
+from kgcore.text.lexicon import HEAD_NOUNS
 
 _REFERS_BACK = re.compile(r"(?:In [\w ]+, )?(?:(?i:he|she|its?|his|her|the (?:company|firm))|Born|[A-Z][a-z]+ed)\b")
 
@@ -62,19 +64,42 @@ class EntityExtraction:
 
     def entities(self, choices: Sequence[ChosenOption]) -> tuple[list[FoundEntity], tuple[Note, ...]]:
         found, log, answers = [], NoteLog("pass1"), iter(choices)
-        for candidate, guess in zip(self._candidates, self._guesses, strict=True):
-            if type_name := self._classifier.decide(guess, next(answers)) if guess.question else guess.type:
+        types = [self._classifier.decide(one, next(answers)) if one.question else one.type for one in self._guesses]
+        # The judge takes some firms for what they sell. Among other firms, as in "IBM, SAP and Intel", the tagger wins.
+        firm = self._mapping.default("ORG")
+        for members in self._lists():
+            if 2 * sum(types[at] == firm for at in members) > len(members):
+                for at in members:
+                    types[at] = firm if self._guesses[at].type == firm else types[at]
+        for candidate, type_name in zip(self._candidates, types, strict=True):
+            if type_name:
                 found.append(self._entity(candidate, type_name))
             else:
                 log.dropped("entity", "no_type", candidate.name)
         return found, log.notes
+
+    def _lists(self) -> list[list[int]]:
+        """Returns the candidates of each run of names that only commas and "and" separate."""
+        places = sorted(
+            (line, span.start, span.end, at)
+            for at, one in enumerate(self._candidates)
+            for line, span in one.occurrences
+        )
+        lists: list[list[int]] = []
+        last_line, last_end = -1, 0
+        for line, start, end, at in places:
+            if line != last_line or self._lines[line][last_end:start] not in (", ", " and ", ", and "):
+                lists.append([])
+            lists[-1].append(at)
+            last_line, last_end = line, end
+        return lists
 
     def _find_spans(self, tags: Sequence[Sequence[Tag]]) -> list[list[MentionSpan]]:
         mapping, spans = self._mapping, list[list[MentionSpan]]()
         for line, line_tags in zip(self._lines, tags, strict=True):
             dates = find_dates(line)
             code = find_code(line) if mapping.wants_terms else []
-            names = find_names(line, line_tags, dates)
+            names = [name for name in find_names(line, line_tags, dates) if not self._is_headline(len(spans), name)]
             quantities = find_quantities(line, mapping.wants_counts) if mapping.default("NUMBER") else []
             plain_code = [span for span in code if re.search("^`|::", line[max(span.start - 1, 0) : span.end])]
             whole_dates = [date for date in dates if date.end - date.start > len("1999-00")]
@@ -87,6 +112,14 @@ class EntityExtraction:
             terms = find_terms(self._lines, spans, mapping, verb_cues(self._domain))
             spans = [without_overlaps([*named, *unnamed]) for named, unnamed in zip(spans, terms, strict=True)]
         return [[span for span in row if span.label != "DATE" or mapping.default("DATE")] for row in spans]
+
+    def _is_headline(self, index: int, name: MentionSpan) -> bool:
+        """Recognizes a headline's capitals taken for one name, as in "Kelp Foods Names New Chief"."""
+        line, sentences = self._lines[index], self._group.sentences
+        text = line[name.start : name.end]
+        heading = index < len(sentences) and sentences[index].line.startswith(("#", "title:")) and line.count(" ") > 3
+        repeated = any(text in other for other in self._lines if other != line)
+        return heading and name.label != "PER" and text.count(" ") > 1 and not repeated
 
     def _gather(self, spans: Sequence[Sequence[MentionSpan]]) -> list[_Candidate]:
         """Groups the spans into one candidate for each name. A stated alias counts as the name that it stands for."""
@@ -104,6 +137,9 @@ class EntityExtraction:
             for span in row:
                 own = _key(line, span)
                 key = stands_for.get(own, own)
+                # After the Kelp Foundation, "the Foundation" is no new entity. Pass 2 reads it as it does a pronoun.
+                if key in HEAD_NOUNS and key not in candidates and key in map(head_of, candidates):
+                    continue
                 candidate = candidates.setdefault(key, _Candidate("", aliases=aliases.get(key, [])))
                 candidate.occurrences.append((index, span))
                 # A term takes its mid-sentence spelling, without the capital that opens a sentence.

@@ -207,6 +207,8 @@ class _HypothesisBuilder:
             lead = self._clauses.noun_phrase(pair.complement)[0] - 2
             other_tie = self._clauses.is_noun(lead) and self._clauses.word(lead) not in english.PLACE_NOUNS
             strays = template.only_locates and pair.preposition == "of" and other_tie
+            # "Jon of Kelp" works for Kelp, but "Jon, a critic of Kelp" and "Jon of the Greens" need not.
+            strays |= template.is_employment and pair.complement != pair.subject + 2
             if pair.preposition in template.prepositions and not strays and self._fits(template, *ends):
                 dated = other.family == TIME and self._clauses.is_modifier(pair.complement)
                 yield self._typed(template, ends, (pair.subject, pair.complement), pair.complement, dated)
@@ -226,7 +228,9 @@ class _HypothesisBuilder:
         if last_word in english.PREPOSITIONS:
             expected = {last_word}
         elif self._clauses.is_verb(cue):
-            expected |= {"by"} | (_BY_VERB if nearest else set())
+            # Only "by" leads to the agent of a passive: "was founded with Kelp" does not say that Kelp founded it.
+            seeks_agent = self._clauses.is_passive(cue) and template.agent_is_source is not None
+            expected |= {"by"} | (_BY_VERB if nearest and not seeks_agent else set())
         elif nearest:
             expected |= _BY_NOUN
         # "Runs Tern" is not "runs on Tern", though "died 1980" is "died in 1980".

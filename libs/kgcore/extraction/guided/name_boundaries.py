@@ -9,6 +9,7 @@ from kgcore.extraction.guided.grammar import english
 from kgcore.extraction.guided.grammar.mention_spans import MentionSpan, overlap, without_overlaps
 from kgcore.extraction.guided.grammar.tokens import Token, tokenize
 from kgcore.llm.builtin.results import Tag
+from kgcore.text.frozen_lexicon import BODY_WORDS
 from kgcore.text.lexicon import LEGAL_FORMS, word_set
 
 _HEADS = {
@@ -70,9 +71,9 @@ class _NameFinder:
         self._line, self._tokens = line, tokenize(line)
         self._tags = [next((tag for tag in tags if overlap(tag, token)), None) for token in self._tokens]
         self._dated = [any(overlap(date, token) for date in dates) for token in self._tokens]
-        long_words = [token for token in self._tokens if token.text.isalpha() and len(token.text) > 3]
-        # In a heading every word has a capital, so capitals do not mark names.
-        self._heading = all(token.capitalised for token in long_words) and not line.endswith((".", "?", "!"))
+        words = (token for token in self._tokens if token.text.isalpha() and token.word not in english.FUNCTION_WORDS)
+        # In a heading every long word has a capital, so capitals do not mark names.
+        self._heading = all(one.capitalised or len(one.text) < 4 for one in words) and not line.endswith(tuple(".?!"))
 
     def quoted_titles(self) -> Iterator[MentionSpan]:
         for match in _QUOTED.finditer(self._line):
@@ -190,6 +191,7 @@ class _NameFinder:
         words = [self._word(position) for position in range(start, end)]
         # "Commerce" in "Secretary of Commerce" is a part of the title, as "House" is in "Speaker of the House".
         portfolio = self._word(start - 2) in ("secretary", "minister") and self._word(start - 1) in ("of", "for")
+        portfolio |= self._word(start - 2) in english.OFFICES and words[0] in BODY_WORDS
         of_the = (self._word(start - 2), self._word(start - 1)) == ("of", "the")
         portfolio |= of_the and self._word(start - 3) in english.OFFICES and _LABEL_OF_HEAD.get(words[0]) == "ORG"
         if (portfolio and len(words) == 1 and not is_country(words[0])) or not self._is_name(

@@ -11,11 +11,12 @@ from kgcore.extraction.guided.grammar import english
 from kgcore.extraction.guided.grammar.tokens import stems, tokenize
 from kgcore.extraction.guided.type_mapping import type_mapping_of
 from kgcore.filtering.relation_status import split_status
-from kgcore.model.domain import PLACE, TIME, Domain, EdgeType
+from kgcore.model.domain import ORGANIZATION, PLACE, TIME, Domain, EdgeType
 from kgcore.text.lexicon import ARTICLES, word_set
 from kgcore.text.type_names import type_key
 
-_ARTEFACTS = frozenset({"work", "product", "other"})
+# Pass 1 often confuses these families, so an entity of the first may stand in for the others.
+_MISTAKEN_FOR = {"work": ("product",), "product": ("work", ORGANIZATION), "other": ("work", "product")}
 _TOO_COMMON = word_set("source target entity thing person relation relationship link given named used made")
 _RELATED_WORDS = {
     "birth": ("born",),
@@ -42,8 +43,7 @@ class ArgumentConstraint:
     def admits(self, family: str, entity_nouns: set[str]) -> bool:
         # A date or a quantity is an argument only of a relation that asks for one.
         fits = family in self.families if self.families else family not in (TIME, "quantity")
-        # Pass 1 often confuses works, products and other things, so each may stand in for the others.
-        fits = fits or (family in _ARTEFACTS and not self.families.isdisjoint(_ARTEFACTS - {"other"}))
+        fits = fits or not self.families.isdisjoint(_MISTAKEN_FOR.get(family, ()))
         return fits and (not self.nouns or not self.nouns.isdisjoint(entity_nouns))
 
 
@@ -112,6 +112,10 @@ class RelationTemplate:
     def only_locates(self) -> bool:
         """Tells whether the type needs a place to lie in, where one with the cue "from" also takes "Polish"."""
         return " located in " in self.phrase and "from" not in self.prepositions
+
+    @property
+    def is_employment(self) -> bool:
+        return " works for " in self.phrase
 
     @property
     def reciprocal(self) -> bool:

@@ -36,7 +36,7 @@ _OWN_LANGUAGE_WORDS = 8
 
 class GuidedStrategy:
     model = NAME
-    prompt_version = "guided-3"
+    prompt_version = "guided-4"
 
     def __init__(self, settings: LocalModelSettings, answers: SavedAnswers) -> None:
         self._models, self._answers = BuiltinModels(settings), answers

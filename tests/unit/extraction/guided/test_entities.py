@@ -73,3 +73,12 @@ async def test_a_contract_s_defined_terms_stand_for_its_parties(read):
 
 async def test_plain_nouns_are_no_entities_in_ordinary_text(read):
     assert (await read("The storm caused a power cut. It rained.")).types == {}
+
+
+async def test_a_headline_s_capitals_make_no_name_and_a_timestamp_is_its_day(read):
+    text = "---\ndate: 2015-09-04T21:00:00Z\ntitle: Kelp Foundation Elects Board of Directors\n---\n\nThe Kelp Foundation met."
+    assert (await read(text)).types == {"2015-09-04": "Date", "Kelp Foundation": "Organization"}
+
+
+async def test_a_name_in_a_list_of_firms_is_a_firm(read):
+    assert set((await read("IBM, SAP, Fidelity and PayPal pay dues.")).types.values()) == {"Organization"}

@@ -154,3 +154,40 @@ async def test_a_title_or_a_heading_is_a_subject(read, title, text, fact):
 )
 async def test_a_title_is_no_subject_where_it_may_not_be_meant(read, title, text):
     assert not (await read(text, title=title)).facts
+
+
+@pytest.mark.parametrize(
+    ("text", "facts"),
+    [
+        ("Jon Berg of Kelp Ltd spoke.", {"Jon Berg | works_for | Kelp Ltd"}),
+        ("Jon Berg, formerly of Kelp Ltd, spoke.", set()),
+        ("Jon Berg, VP of Sales at Kelp Ltd, spoke.", {"Jon Berg | works_for | Kelp Ltd | role: VP of Sales"}),
+        (
+            "We met Jon Berg, co-founder and CEO of Kelp Ltd.",
+            {"Jon Berg | founded | Kelp Ltd", "Jon Berg | works_for | Kelp Ltd | role: CEO"},
+        ),
+        (
+            "Ann Lee resigned as Minister of Justice in 2013.",
+            {"Ann Lee | role | Minister of Justice | until 2013"},
+        ),
+        ("Kelp Ltd agreed to buy Fjord AS.", {"Kelp Ltd | planned_acquired | Fjord AS | planned"}),
+        ("Due to the crisis, Kelp Ltd bought Fjord AS.", {"Kelp Ltd | acquired | Fjord AS"}),
+        ("Kelp Ltd is due to buy Fjord AS.", set()),
+        ("Kelp Ltd developed Python bindings.", set()),
+        (
+            "Firms like Kelp Ltd, Fjord AS and others use PostgreSQL.",
+            {"Kelp Ltd | uses | PostgreSQL", "Fjord AS | uses | PostgreSQL"},
+        ),
+        (
+            "Kelp Ltd, founded by Jon Berg, owns Fjord AS.",
+            {"Jon Berg | founded | Kelp Ltd", "Kelp Ltd | owns | Fjord AS"},
+        ),
+        (
+            "We thank the Tern Foundation. Members of the Foundation include Kelp Ltd.",
+            {"Kelp Ltd | member_of | Tern Foundation"},
+        ),
+        ("Kelp Ltd grew. Ann Lee praised it to Fjord AS. The company is based in Oslo.", set()),
+    ],
+)
+async def test_the_wording_of_company_text_is_read(read, text, facts):
+    assert (await read(text)).facts == facts

@@ -108,7 +108,10 @@ def _noun_arguments(clauses: Clauses, start: int, end: int) -> Iterator[Argument
     elif complements[0].preposition == "of" and not subjects:
         complement = complements[0].mention
         joint = clauses.next(complement)
-        if clauses.word(joint) in english.COPULAS | {","} and clauses.at(named := clauses.next(joint)).is_mention:
+        if (
+            clauses.word(joint) in english.COPULAS | {",", "include"}
+            and clauses.at(named := clauses.next(joint)).is_mention
+        ):
             yield from (
                 ArgumentPair(subject, complement, "of", referent=subject) for subject in clauses.conjuncts(named)
             )

@@ -27,13 +27,12 @@ _HEDGES = word_set(
     dreamt pretended pretends almost nearly should believed believes thought thinks claimed claims assumed assumes
     imagined imagines predict predicts predicted expects feared fears posed poses posing"""
 )
-# These leave a fact open when "to" or a gerund follows: "plans to buy", "considered buying".
 _INTENDING = word_set(
     """plan plans planned planning intend intends intended want wants wanted try tries tried trying attempt attempts
     attempted aim aims aimed seek seeks sought offer offers offered propose proposes proposed expect expects expected
     agree agrees agreed promise promises promised threatened threatens consider considers considered considering about
-    going due set scheduled bid talks asked urged invited hoping supposed said decides decided voted agreement intention
-    intent proposal option approval permission poised prepares preparing looking"""
+    going set scheduled bid talks asked urged invited hoping supposed said decides decided voted agreement intention
+    intent proposal option approval permission poised prepares preparing looking is was"""
 )
 # After these, "to" leads to a fact and not to a purpose: "went on to found", "the first firm to buy".
 _ACHIEVED = re.compile(
@@ -46,11 +45,12 @@ _DENYING = re.compile(
     r"|wrong(?:ly)?|mistaken(?:ly)?|incorrect(?:ly)?|erroneous(?:ly)?|myth|hoax|debunked|retracted|unfounded|baseless"
     r"|fabricat(?:ed|ion)|disprove[dn]|fake|bogus|lied|discredited"
 )
-# A clause after one of these nouns ("the idea that") is reported, not asserted.
 _REPORTS = word_set(
     """claim report reports story stories idea notion belief theory suggestion suggestions allegation allegations
     possibility assumption impression fear chance risk"""
 )
+# Each word makes a supposition of the words before it: "plans to", "is due", "the idea that", "some say".
+_SUPPOSING_BEFORE = {"to": _INTENDING, "due": english.COPULAS, "that": _REPORTS, "say": {"some", "others"}}
 _RETRACTION = re.compile(
     r"(?:not|n't) (?:true|correct|so|the case)|never (?:happened|did)"
     r"|\b(?:s?he|it|they) (?:did|does|was|is|has|had) ?(?:not|n't) [.!]|\ba lie\b"
@@ -103,14 +103,13 @@ def why_not_asserted(
     start = first if presupposed else max((at for at in range(cue) if words[at] in _CLAUSE_STARTS), default=0)
     closed = _closed_insertion(words, cue, ends)
     scope = [at for at in range(start, last + 1) if at not in closed]
-    following = [*words[1:], ""]
-    if any(_negates(words[at], following[at]) for at in scope):
+    if any(_negates(*words[at : at + 2]) for at in scope):
         return "negated"
     pending = words[0] in ("once", "until", "when") and english.is_present(items[cue].word) and "," not in words[:cue]
     # "Kelp buying Fjord is ..." names an event without saying that it happened.
     pending |= cue == clauses.first_verb and items[cue].word.endswith("ing") and cue - 1 == clauses.first_subject
     conditional = not presupposed and (pending or _CONDITIONAL.search(" ".join(words)))
-    supposed = any(_supposes(words[at], following[at], items[at].text) for at in scope)
+    supposed = any(_supposes(*words[at : at + 2]) for at in scope if items[at].text != "May")
     return "hypothetical" if conditional or supposed or _is_purpose(clauses, words, cue, first) else None
 
 
@@ -144,7 +143,7 @@ def _is_asked(words: Sequence[str], last: int) -> bool:
     return ending == "?" or words[0] in ("did", "does", "is", "was", "has")
 
 
-def _negates(word: str, following: str) -> bool:
+def _negates(word: str, following: str = "") -> bool:
     if word in _NEGATING or word.endswith("n't"):
         return following not in ("only", "just", ".")
     unfinished = following == "to" or following.endswith("ing")
@@ -152,11 +151,7 @@ def _negates(word: str, following: str) -> bool:
     return refused or (word, following) == ("rather", "than")
 
 
-def _supposes(word: str, following: str, written: str) -> bool:
+def _supposes(word: str, following: str = "") -> bool:
     if word in _HEDGES or word.endswith(("'ll", "'d")):
-        return written != "May"
-    if (word in _REPORTS and following == "that") or (word in ("some", "others") and following == "say"):
         return True
-    return word in _INTENDING | {"is", "was"} and (
-        following == "to" or (word.startswith("consider") and following.endswith("ing"))
-    )
+    return word in _SUPPOSING_BEFORE.get(following, ()) or (word.startswith("consider") and following.endswith("ing"))

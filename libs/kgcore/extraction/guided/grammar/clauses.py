@@ -17,7 +17,7 @@ from kgcore.text.lexicon import ARTICLES, POSSESSIVES, RELATIVES, word_set
 MAX_ADDRESS = 4
 
 _CLAUSE_OPENERS = english.SUBORDINATORS | word_set('; : | , " that which whom and after before until since as so then')
-_BETWEEN_MEMBERS = english.CONJUNCTIONS | ARTICLES | {","}
+_BETWEEN_MEMBERS = english.CONJUNCTIONS | ARTICLES | {",", "/"}
 
 
 class _Subject(NamedTuple):
@@ -81,14 +81,19 @@ class Clauses(ShallowParse):
         # Nouns may follow a member, as in "the Tern browser and the Fjord client".
         while item.family not in (PERSON, PLACE, TIME) and self.is_noun(position) and position - member < 4:
             position = self.next(position)
+        # The tagger misses a name without a capital, as in "Kelp, npm and Fjord".
+        if not alone and self.word(position) == "," and self.is_noun(position + 1):
+            position += 2 if self.word(position + 2) in ("and", ",") else 0
         while self.word(position) in _BETWEEN_MEMBERS:
             between.add(self.word(position))
             position = self.next(position)
         other, last = self.at(position), not english.CONJUNCTIONS.isdisjoint(between)
-        if not other.is_mention or other.anaphor or not (last or "," in between):
+        if not other.is_mention or other.anaphor or not (last or between & {",", "/"}):
             return None
         families = {item.family, other.family}
-        unlike = len(families) > 1 and (TIME in families or (PLACE in families and not last))
+        # Names of two kinds make no list in "a director of Kelp, and Jon", nor in "Kelp, Oslo".
+        apart = (alone and "," in between) if last else PLACE in families
+        unlike = len(families) > 1 and (TIME in families or apart)
         # In "Zed bought Abel and Abel grew", the second name starts a clause.
         verb = next((at for at in self.after(position) if not english.is_adverb(self.word(at))), -1)
         starts_clause = last and alone and self.first_verb < member and self.is_verb(verb)
@@ -146,8 +151,12 @@ class Clauses(ShallowParse):
         if word.endswith("ing") or english.is_adverb(word):
             return None
         head, end = None, start
-        while self.in_noun_phrase(end):
-            head, end = end, self.next(self.conjuncts(end)[-1])
+        while self.in_noun_phrase(end) and (head is None or self.word(end) != "such"):
+            head, end = end, self._after_list(end)
+        # In "firms such as Kelp and Fjord use Tern", what is said of the firms is said of the examples.
+        example = end + {"like": 1, "including": 1, "such": 2}.get(self.word(end), 0)
+        if head is not None and self.is_noun(head) and self.at(example).is_mention and not self.is_modifier(example):
+            head, end = example, self._after_list(example)
         while english.is_adverb(self.word(end)):
             end = self.next(end)
         if head is None or TIME in (self.at(head).family, self.at(start).family):
@@ -161,6 +170,11 @@ class Clauses(ShallowParse):
         # A phrase such as ", a firm based in Oslo" is an apposition, not a new subject.
         describes = self.word(self.previous(start)) == "," or self.word(end + 1) in english.PREPOSITIONS
         return None if describes else _Subject(None)
+
+    def _after_list(self, member: int) -> int:
+        last = self.conjuncts(member)[-1]
+        others = (at + 1 for at in range(last, last + 4) if self.word(at) == "others" and self._ends_in_others(last))
+        return next(others, self.next(last))
 
     def _may_open(self, start: int, head: int) -> bool:
         """Tells whether a phrase can be the first subject: an address, a lone word or "after the war" cannot."""

@@ -28,7 +28,7 @@ _DATE = re.compile(
       | {_MONTH},?\ (?:of\ )?{_YEAR}
       | \d{{1,4}}\ {_ERA} | AD\ \d{{1,4}} | {_ORDINAL}[ -]?[Cc]entury(?:\ {_ERA})?
       | {_YEAR}(?:s|\ ?[-–/]\ ?\d\d(?!\d|\ {_MONTH}))?(?!\ ?{_UNIT}(?!\w))
-    )(?!\w|[.,]\d)""",
+    )(?=T\d\d:|(?!\w|[.,]\d))""",
     re.VERBOSE,
 )
 _DURATION = re.compile(rf"(?<!\w){_COUNT}[ -](?:year|month|week|day|hour|minute|decade)s?\b", re.VERBOSE)

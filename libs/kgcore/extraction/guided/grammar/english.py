@@ -15,7 +15,9 @@ LOCATIVE_PREPOSITIONS = word_set("in on at within")
 LOCATIVE_VERBS = word_set("located situated based headquartered lies lying found")
 # These join the members of a list, which "but" does not.
 CONJUNCTIONS = lexicon.CONJUNCTIONS - {"but"} | {"&"}
-SUBORDINATORS = word_set("although because but if though unless when whenever where whereas whether while how why what")
+SUBORDINATORS = word_set(
+    "although because but if though unless when whenever where whereas whereby whether while how why what"
+)
 # A gerund after one of these has the subject of the main verb: "before moving to Oslo, Mira ...".
 BEFORE_GERUND = word_set("after before upon while since")
 SUBJECT_PRONOUNS = word_set("he she it they i we you")
@@ -38,10 +40,10 @@ FUNCTION_WORDS = (
 )
 
 IRREGULAR_PASTS = word_set(
-    """began begun born bought broke brought built came chose chosen drew drawn drove fell felt fled flew fought found
-    gave given gone got grew grown heard held kept knew known laid lay led left lost made meant met paid ran rode rose
-    said sang sat saw seen sent shot shown sold sought spent spoke spoken stood struck sung taken taught thought threw
-    told took went won wore written wrote"""
+    """agreed began begun born bought broke brought built came chose chosen drew drawn drove fell felt fled flew fought
+    found freed gave given gone got grew grown heard held kept knew known laid lay led left lost made meant met paid ran
+    rode rose said sang sat saw seen sent shot shown sold sought spent spoke spoken stood struck sung taken taught
+    thought threw told took went won wore written wrote"""
 )
 # These verbs are seldom nouns, so their present tense can be told from a plural.
 VERBS = word_set(
@@ -76,12 +78,15 @@ OFFICES = word_set(
     """president vice prime minister senator governor mayor general colonel major captain lieutenant admiral sergeant
     professor doctor judge justice chancellor secretary chief chairman director ceo cto cfo representative bishop
     archbishop cardinal pope reverend rev commander marshal officer executive ambassador coach manager speaker
-    assistant deputy chair chairwoman chairperson treasurer editor lecturer dean"""
+    assistant deputy chair chairwoman chairperson treasurer editor lecturer dean coo vp head counsel spokesperson"""
 )
 POSTS = word_set("position post office role title rank")
 APPOINTING_VERBS = word_set("appointed elected re-elected named promoted hired")
+RESIGNING_VERBS = word_set("resigned retired stepped")
 # These verbs tie a person to a role, some of them with "as".
-LINKING_VERBS = COPULAS | APPOINTING_VERBS | word_set("serve serves served serving works worked working acted held")
+LINKING_VERBS = COPULAS.union(
+    APPOINTING_VERBS, RESIGNING_VERBS, word_set("serve serves served serving works worked working acted held")
+)
 
 _IRREGULAR_STEMS = {"led": "lead", "ran": "run", "children": "child", "wives": "wife", "news": "news"}
 _IRREGULAR_GERUND = re.compile(

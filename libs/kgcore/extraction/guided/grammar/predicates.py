@@ -11,6 +11,7 @@ from typing import NamedTuple
 from kgcore.extraction.guided.grammar import english
 from kgcore.extraction.guided.grammar.clauses import Clauses
 from kgcore.extraction.guided.grammar.dates_numbers import leading_quantity
+from kgcore.extraction.guided.grammar.qualifiers import end_of_title
 from kgcore.extraction.guided.grammar.subjects import sure_subjects_of
 from kgcore.model.domain import PERSON, PLACE, TIME
 from kgcore.text.lexicon import ARTICLES, word_set
@@ -24,7 +25,7 @@ _EMPTY_VERBS = word_set(
     """said says called named known titled entitled referred nicknamed translated styled abbreviated spelled including
     following followed using"""
 )
-_NO_OBJECTS = word_set("north south east west available thirds result")
+_NO_OBJECTS = word_set("north south east west available thirds result due")
 _HAVING = word_set("has had reports reported posted covers")
 _MEASURES = word_set(
     """population area elevation length height capacity enrollment revenue revenues profit sales turnover budget
@@ -53,11 +54,12 @@ def predicates(clauses: Clauses) -> Iterator[tuple[int, Predicate]]:
 
 
 def _of_verb(clauses: Clauses, verb: int, of_person: bool) -> Iterator[Predicate]:
-    word, lead = clauses.word(verb), verb + english.is_adverb(clauses.word(verb + 1))
+    word = clauses.word(verb)
+    lead = verb + (english.is_adverb(clauses.word(verb + 1)) or clauses.text(verb + 1, verb + 2) == "down as")
     wording = f"was {word}" if clauses.is_passive(verb) or word.endswith("ing") else word
     appointed = word in english.APPOINTING_VERBS and clauses.is_passive(verb) and clauses.in_noun_phrase(lead + 1)
     if word in english.LINKING_VERBS and clauses.word(lead + 1) == "as":
-        yield from _roles(clauses, lead + 1, f"{wording} as", of_person)
+        yield from _roles(clauses, lead + 1, f"{wording} {clauses.text(verb + 1, lead + 1)}", of_person)
     elif word in english.COPULAS or appointed:
         yield from _roles(clauses, lead, wording, of_person)
     elif word in ("held", "holds") and clauses.word(verb + 2) in english.POSTS and clauses.word(verb + 3) == "of":
@@ -147,7 +149,7 @@ def _roles(clauses: Clauses, lead: int, wording: str, of_person: bool) -> Iterat
     head = _head_from(clauses, start)
     if head is None or not clauses.is_noun(head) or not clauses.word(head).replace("-", "").isalpha():
         return
-    link = clauses.next(head)
+    link = clauses.next(end_of_title(clauses, head))
     other = _head_from(clauses, clauses.next(link)) if clauses.word(link) in _LINKS - {"as"} else None
     is_office = clauses.word(head) in english.OFFICES and not clauses.at(head).text.islower()
     is_noun = clauses.word(start) in ARTICLES or clauses.word(link) in ("of", "at", "to") or head > start

@@ -1,7 +1,7 @@
 """Resolves the pronouns whose antecedent is clear.
 
 "He", "she" or "it" refers to the subject of its own sentence or of the one before. "The company" refers to the one
-earlier subject that the text has called a company, or else to the one organization just named. A pronoun stays
+earlier subject that the text has called a company, or else to the one organization in view. A pronoun stays
 unresolved in quoted speech, and where another candidate comes between. A title or a heading that is one name counts as
 a subject, and is also the subject of a line without one ("Founded in 1999.").
 """
@@ -14,6 +14,7 @@ from kgcore.extraction.guided.grammar.appositions import descriptors
 from kgcore.extraction.guided.grammar.clauses import Clauses
 from kgcore.extraction.guided.grammar.sentence_items import Item
 from kgcore.extraction.guided.grammar.shallow_parse import OWN_NOUNS
+from kgcore.extraction.guided.grammar.tokens import head_of
 from kgcore.model.domain import ORGANIZATION, PERSON, TIME
 from kgcore.text.lexicon import POSSESSIVES, word_set
 
@@ -43,6 +44,10 @@ class _Antecedent:
         )
 
 
+# The key is the entity.
+_Candidates = dict[int | None, _Antecedent]
+
+
 class PronounResolver:
     """Keeps state between sentences, so `resolve` must be called on a group's sentences in order."""
 
@@ -51,9 +56,11 @@ class PronounResolver:
         # This is the latest person to be a subject, whom sentences about things do not displace.
         self._person: _Antecedent | None = None
         self._title: _Antecedent | None = None
-        self._by_noun: dict[str, dict[int | None, _Antecedent]] = {}
-        # These are the organizations that the previous sentence names.
-        self._organizations: dict[int | None, _Antecedent] = {}
+        self._by_noun: dict[str, _Candidates] = {}
+        self._by_head: dict[str, _Candidates] = {}
+        self._latest_organization: _Candidates = {}
+        # These are the latest organization to be a subject, and those that the previous sentence names.
+        self._organizations: _Candidates = {}
 
     def resolve(self, items: Sequence[Item], number: int) -> Clauses:
         own = Clauses(items)
@@ -97,11 +104,13 @@ class PronounResolver:
             position += 1
         clauses = Clauses(resolved)
         subject = clauses.at(clauses.first_subject)
-        self._organizations = {
-            item.entity: _Antecedent(item, number, "neuter")
-            for item in resolved
-            if item.family == ORGANIZATION and not item.anaphor
-        }
+        named = (item for item in resolved if item.family == ORGANIZATION and not item.anaphor)
+        organizations = {item.entity: _Antecedent(item, number, "neuter") for item in named}
+        if subject.entity in organizations:
+            self._latest_organization = {subject.entity: organizations[subject.entity]}
+        self._organizations = self._latest_organization | organizations
+        for entity, one in organizations.items():
+            self._by_head.setdefault(head_of(one.mention.text), {})[entity] = one
         self._antecedent = antecedent if antecedent and subject.entity == antecedent.mention.entity else None
         if self._antecedent and subject.family == PERSON:
             self._person = self._antecedent
@@ -130,17 +139,23 @@ class PronounResolver:
         return antecedent
 
     def _described(self, clauses: Clauses, position: int) -> _Antecedent | None:
-        noun = clauses.word(position + 1)
+        noun, following = clauses.word(position + 1), clauses.word(position + 2)
+        if clauses.word(position) not in ("the", "this"):
+            return None
+        # The capital of "the Foundation" shows that a name is meant, wherever it stands.
+        if noun in self._by_head and clauses.at(position + 1).text.istitle() and following != "of":
+            return _only(self._by_head[noun])
         fitting = self._by_noun.get(noun, self._organizations if noun in ("company", "firm") else {})
         title = self._title if self._title and self._title.gender == "neuter" else None
         if title and not fitting and noun in OWN_NOUNS.get(title.mention.family, _WORK_NOUNS):
             fitting = {None: title}
-        if len(fitting) != 1 or clauses.word(position) not in ("the", "this"):
-            return None
-        following = clauses.word(position + 2)
         complete = clauses.is_verb(position + 2) or following == "'s" or english.is_adverb(following)
         is_object = following in _AFTER_OBJECT and noun in self._by_noun
-        return next(iter(fitting.values())) if is_object or (complete and _opens_sentence(clauses, position)) else None
+        return _only(fitting) if is_object or (complete and _opens_sentence(clauses, position)) else None
+
+
+def _only(candidates: _Candidates) -> _Antecedent | None:
+    return next(iter(candidates.values())) if len(candidates) == 1 else None
 
 
 def _partner_before(clauses: Clauses, position: int) -> Item | None:

@@ -38,6 +38,8 @@ def qualifiers_of(clauses: Clauses, cue: int, ends: tuple[int, int], is_state: b
     begins = verb is not None and clauses.word(verb) in _BEGINNINGS
     if is_state and begins and dates.keys() == {"at"}:
         dates = {"since": dates["at"]} | _later_end(clauses, max(ends))
+    if verb and verb != cue and clauses.word(verb) in english.RESIGNING_VERBS and dates.keys() == {"at"}:
+        dates = {"until": dates["at"]}
     lead = set(map(clauses.word, range(min(clauses.noun_phrase(cue)[0], cue - 2), cue)))
     can_end = (is_state or clauses.word(cue) in _STATES) and not begins and "again" not in lead
     former = bool(lead & english.FORMER or (can_end and lead & _EARLIER))
@@ -160,7 +162,14 @@ def _role(clauses: Clauses, cue: int, ends: tuple[int, int]) -> str:
         return ""
     past = english.FORMER | _EARLIER
     words = takewhile(lambda at: clauses.is_noun(at) and clauses.word(at) not in past, range(cue, -1, -1))
-    return clauses.text(min(words, default=cue), cue)
+    return clauses.text(min(words, default=cue), end_of_title(clauses, cue))
+
+
+def end_of_title(clauses: Clauses, noun: int) -> int:
+    """Returns the position of a job title's last word, which is "sales" in "head of sales at Kelp"."""
+    field = takewhile(lambda at: clauses.is_noun(at) or clauses.word(at) in ("of", "for", "and"), clauses.after(noun))
+    last = max(field, default=noun)
+    return last if clauses.word(noun) in english.OFFICES and clauses.word(last + 1) == "at" else noun
 
 
 def _price(clauses: Clauses, last: int) -> str:

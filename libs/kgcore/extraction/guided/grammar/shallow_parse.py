@@ -109,8 +109,10 @@ class ShallowParse:
             end = self.next(end)
         if end > following and item.family in OWN_NOUNS and self.word(end - 1) not in OWN_NOUNS[item.family]:
             return True
-        # "The Tern layout engine" is Tern, but "a Tern plugin" and "Tern plugins" are not.
-        if end > following and self.word(self.noun_phrase(position)[0]) in ("a", "an"):
+        # "The Tern layout engine" is Tern, but "a Tern plugin", "wrote Tern code" and "Tern plugins" are not.
+        start = self.noun_phrase(position)[0]
+        bare_object = start == position and self.is_verb(start - 1) and item.family == "product"
+        if end > following and (self.word(start) in ("a", "an") or bare_object):
             return True
         plural = end > following and self.word(end - 1).endswith("s") and self.word(self.previous(position)) != "and"
         named_head = self.at(end).is_mention and self.at(end).family != TIME
@@ -124,8 +126,10 @@ class ShallowParse:
 
     def _joins_titles(self, position: int) -> bool:
         """Recognizes an "and" between two job titles, as in "Kelp founder and CEO Mira Oss"."""
-        between_nouns = self.is_noun(position - 1) and self.is_noun(position + 1)
-        return self.word(position) == "and" and between_nouns and self.at(position + 2).family == PERSON
+        if self.word(position) != "and" or not (self.is_noun(position - 1) and self.is_noun(position + 1)):
+            return False
+        second = (self.word(position + 1), self.word(position + 2))
+        return self.at(position + 2).family == PERSON or not english.OFFICES.isdisjoint(second)
 
     def _looks_like_verb(self, position: int) -> bool:
         item, before, following = self.items[position], self.at(self.previous(position)), self.at(position + 1)
@@ -144,8 +148,11 @@ class ShallowParse:
         continues = takes_object or following.word in english.PREPOSITIONS - {"of"}
         if item.word.endswith("ing"):
             opens_clause = before.word in _BEFORE_PARTICIPLE or following.word in english.DETERMINERS | {"to"}
-            return opens_clause or (after_name and takes_object) or (before.word == "and" and continues)
-        if before.word == "to" and takes_object and not item.text[0].isupper():
+            # In "head of sales and marketing at Kelp" it is a noun.
+            joined = before.word == "and" and continues and self.word(position - 3) != "of"
+            return opens_clause or joined or (after_name and takes_object)
+        infinitive = (before.word == "to" and takes_object) or (before.word in english.MODALS and continues)
+        if infinitive and item.text.islower():
             return True
         if item.word in english.VERBS:
             # After a name, a bare form may as well be a noun: "HTTP support".

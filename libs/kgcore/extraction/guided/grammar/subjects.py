@@ -54,9 +54,10 @@ def subjects_of(clauses: Clauses, word: int, described: bool = False) -> list[in
             return [] if skipped & RELATIVES and clauses.ends_address(stop) else [stop]
         if skipped & english.AUXILIARIES or stop in subject or ("," in skipped and clauses.word(word).endswith("ing")):
             return subject
-        # Mira is not the subject in "The lawyer of Mira lives in Oslo", nor in "Jon, a friend of Mira, lives there".
+        # Mira is not the subject in "The lawyer of Mira lives in Oslo", nor in "Kelp, founded by Mira, owns Tern".
         governed = clauses.word(clauses.previous(clauses.noun_phrase(stop)[0])) in english.PREPOSITIONS
-        if governed and skipped <= {","} and word == clauses.first_verb:
+        resumes = subject and skipped == {","} and clauses.word(clauses.next(subject[-1])) == ","
+        if governed and skipped <= {","} and (word == clauses.first_verb or resumes):
             return subject
         if verb and clauses.word(word).endswith("ing"):
             # "Tern reads JSON using Lua" says how the subject does it.
@@ -66,7 +67,7 @@ def subjects_of(clauses: Clauses, word: int, described: bool = False) -> list[in
     acts = verb and not described
     if skipped & english.AUXILIARIES:
         return subject if acts or skipped & english.COPULAS else []
-    if acts and (clauses.word(stop) in ("and", "but", "to") or "," in skipped):
+    if acts and (clauses.word(stop) in ("and", "but", "to", "others") or "," in skipped):
         return _before_bracket(clauses, word) or subject
     return _before_bracket(clauses, word) or (subject if _describes_subject(clauses, start, word, described) else [])
 

@@ -45,3 +45,8 @@ def tokenize(line: str) -> list[Token]:
 
 def stems(text: str) -> tuple[str, ...]:
     return tuple(english.strip_inflection(token.word) for token in tokenize(text))
+
+
+def head_of(name: str) -> str:
+    """Returns the word that says what a name is a name of: "bank" for both Kelp Bank and the Bank of Norway."""
+    return fold(name).partition(" of ")[0].rpartition(" ")[2]

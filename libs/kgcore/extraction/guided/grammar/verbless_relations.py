@@ -59,7 +59,7 @@ def _inner_part(clauses: Clauses, position: int) -> int | None:
     item, mark = clauses.items[position], clauses.previous(position)
     inner = clauses.previous(mark)
     if (clauses.word(mark), clauses.word(position + 1)) == ("(", ")"):
-        return inner if clauses.at(inner).is_mention and (item.family == TIME or is_country(item.text)) else None
+        return inner if clauses.at(inner).is_mention and (item.text.isdigit() or is_country(item.text)) else None
     inner = clauses.previous(inner) if clauses.word(inner) in english.PLACE_NOUNS else inner
     address = clauses.word(mark) == "," and item.family == clauses.at(inner).family == PLACE
     listed = len(clauses.conjuncts(position)) > 1 or len(clauses.conjuncts(inner)) > 1
