@@ -2,7 +2,8 @@
 
     python examples/mirror.py FILE [--url URL] [--workspace W] [--once]
 
-It may be stopped at any moment, and goes on from where it was. KGSTREAM_HTTP_TOKEN is sent if it is set.
+It may be stopped at any moment, and goes on from where it was. If the workspace has been replaced or restored
+meanwhile, it starts again from an export. KGSTREAM_HTTP_TOKEN is sent if it is set.
 """
 
 import argparse
@@ -21,36 +22,51 @@ IDS_PER_REQUEST = 1000
 SCHEMA = """
 CREATE TABLE IF NOT EXISTS entities (id TEXT PRIMARY KEY, json TEXT NOT NULL);
 CREATE TABLE IF NOT EXISTS relations (id TEXT PRIMARY KEY, json TEXT NOT NULL);
-CREATE TABLE IF NOT EXISTS position (revision INTEGER NOT NULL);
+CREATE TABLE IF NOT EXISTS position (revision INTEGER NOT NULL, change TEXT);
 """
+
+Change = dict[str, Any]
 
 
 def catch_up(api: httpx.Client, db: sqlite3.Connection) -> None:
     while True:
-        # The elements and the revision are saved in one transaction, so a crash cannot part them.
+        # The elements and the position are saved in one transaction, so a crash cannot part them.
         with db:
-            position = db.execute("SELECT revision FROM position").fetchone()
-            response = api.get("/changes", params={"after": position[0]}) if position else None
-            if response is None or response.status_code == 410:
-                revision = load_export(api, db)
-            elif changes := response.raise_for_status().json()["items"]:
-                revision = apply(api, db, changes)
+            position = db.execute("SELECT revision, change FROM position").fetchone()
+            changes = changes_from(api, position[0]) if position else []
+            # Another history can reach the same revision, but its change there has another id.
+            if position != position_of(changes[:1]):
+                changes = load_export(api, db)
+            elif len(changes) > 1:
+                apply(api, db, changes[1:])
             else:
                 return
             db.execute("DELETE FROM position")
-            db.execute("INSERT INTO position VALUES (?)", (revision,))
-        print(f"at revision {revision}", flush=True)
+            db.execute("INSERT INTO position VALUES (?, ?)", position := position_of(changes))
+        print(f"at revision {position[0]}", flush=True)
 
 
-def load_export(api: httpx.Client, db: sqlite3.Connection) -> int:
-    response = api.get("/export", timeout=None).raise_for_status()
+def changes_from(api: httpx.Client, revision: int) -> list[Change]:
+    """Returns a page of changes that starts with the one at `revision`, or none if that is not kept."""
+    response = api.get("/changes", params={"after": max(revision - 1, 0)})
+    return [] if response.status_code == 410 else list(response.raise_for_status().json()["items"])
+
+
+def position_of(changes: list[Change]) -> tuple[int, str | None]:
+    return (changes[-1]["revision"], changes[-1]["id"]) if changes else (0, None)
+
+
+def load_export(api: httpx.Client, db: sqlite3.Connection) -> list[Change]:
+    """Returns a change that the export includes. It is read first, so that it cannot be of a later history."""
+    included = changes_from(api, api.get("/state").raise_for_status().json()["revision"])[:1]
+    export = api.get("/export", timeout=None).raise_for_status().json()
     for kind in KINDS:
         db.execute(f"DELETE FROM {kind}")
-    save(db, response.json())
-    return int(response.headers["Kg-Revision"])
+    save(db, export)
+    return included
 
 
-def apply(api: httpx.Client, db: sqlite3.Connection, changes: list[dict[str, Any]]) -> int:
+def apply(api: httpx.Client, db: sqlite3.Connection, changes: list[Change]) -> None:
     upserted: set[str] = set()
     for change in changes:
         for kind in KINDS:
@@ -67,7 +83,6 @@ def apply(api: httpx.Client, db: sqlite3.Connection, changes: list[dict[str, Any
         save(
             db, api.post("/graph/lookup", json={"ids": ids[start : start + IDS_PER_REQUEST]}).raise_for_status().json()
         )
-    return int(changes[-1]["revision"])
 
 
 def save(db: sqlite3.Connection, graph: dict[str, Any]) -> None:

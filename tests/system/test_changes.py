@@ -91,6 +91,19 @@ def test_a_mirror_of_an_unknown_revision_gets_a_410_and_starts_again(gateway, ap
     assert mirrored("copy.sqlite") == {"entities": [], "relations": []}
 
 
+@pytest.mark.parametrize("documents", [1, 3])
+def test_a_mirror_is_not_fooled_by_another_history_that_has_reached_its_revision(gateway, api, documents):
+    api.add("a", NOTE)
+    subprocess.run([*mirror_command(gateway, api.workspace), "--once"], check=True)
+    api.workspace += "-new"
+    for number in range(documents):
+        api.add(f"b{number}", f"Jon Tangen joined Firm{number} Ltd.")
+
+    subprocess.run([*mirror_command(gateway, api.workspace), "--once"], check=True)
+
+    assert mirrored("copy.sqlite") == graph_of(api.read("/export"))
+
+
 def test_every_door_states_the_same_revision_and_elements(gateway, api, graph):
     api.add("a", NOTE)
     api.add("b", "Mira Oss lives in Bergen.")
