@@ -1,12 +1,13 @@
 """A cluster, credentials and TLS, traces, and the broker that `kgstream up` starts."""
 
+import asyncio
 import json
 import re
 import signal
 import subprocess
 import sys
 import threading
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx
@@ -147,13 +148,13 @@ def test_a_run_is_one_trace_across_the_stages(tmp_path, nats, model):
 
 
 @contextmanager
-def up(settings, log, ending=signal.SIGTERM):
+def up(settings, log, ending=signal.SIGTERM, until="is up"):
     with log.open("wb") as file:
         command = [*KGSTREAM, "up", "--nats-port", str(free_port()), "--http-port", "0"]
         process = subprocess.Popen(command, env=environment(settings), stderr=file)
     children = []
     try:
-        wait_until(lambda: process.poll() or all(x in log.read_text() for x in ("is up", "Explorer")), timeout=180)
+        wait_until(lambda: process.poll() or all(x in log.read_text() for x in (until, "Explorer")), timeout=180)
         assert process.poll() is None, log.read_text()
         yield psutil.Process(process.pid).children()
         children = psutil.Process(process.pid).children()
@@ -175,6 +176,30 @@ def test_up_leaves_no_orphans_when_it_is_killed(tmp_path, model):
     installed("nats.sh")
     with up({"data_dir": tmp_path / "data", **model.settings}, tmp_path / "up.log", signal.SIGKILL) as children:
         assert len(children) == len(SERVICES) + 2
+
+
+def test_up_accepts_documents_and_waits_while_neo4j_is_starting(tmp_path, model, neo4j_settings, workspace_name):
+    async def forward(reader, writer):
+        async def copy(source, target):
+            with closing(target), suppress(OSError):
+                while data := await source.read(1 << 16):
+                    target.write(data)
+
+        back, onward = await asyncio.open_connection("127.0.0.1", httpx.URL(neo4j_settings["neo4j_url"]).port)
+        await asyncio.gather(copy(reader, onward), copy(back, writer))
+
+    installed("nats.sh")
+    port, log = free_port(), tmp_path / "up.log"
+    settings = {"data_dir": tmp_path / "data", **model.settings, **neo4j_settings}
+    settings["neo4j_url"] = f"bolt://127.0.0.1:{port}"
+    with up(settings, log, until="and waits"), Client((tmp_path / "data/broker.url").read_text()) as client:
+        assert "KGSTREAM_NEO4J_URL" in log.read_text() and "is up" not in log.read_text()
+        sequence = client.publish("a", NOTE, workspace=workspace_name)
+
+        client.run(asyncio.start_server(forward, "127.0.0.1", port))
+
+        assert client.outcome(sequence)["status"] == "done"
+        wait_until(lambda: "is up" in log.read_text())
 
 
 def test_up_does_not_take_another_server_on_its_port_for_its_own(tmp_path, nats):

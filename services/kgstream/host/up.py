@@ -21,7 +21,7 @@ from kgstream.settings import Settings
 
 
 async def up(settings: Settings, nats_port: int | None, stopping: asyncio.Event, tell: Callable[[str], None]) -> None:
-    """Runs until `stopping` is set. It raises at once if a store or a model cannot be reached at the start."""
+    """Runs until `stopping` is set. It waits for Neo4j, but raises if another store or the model cannot be used."""
     async with AsyncExitStack() as stack:
         stack.enter_context(sole_owner(settings))
         url = settings.nats_url
@@ -45,17 +45,27 @@ async def up(settings: Settings, nats_port: int | None, stopping: asyncio.Event,
         stack.push_async_callback(lambda: asyncio.gather(*(child.stop() for child in children.values())))
 
         registry = ReplicaRegistry(bus)
-        while not stopping.is_set() and (await registry.load()).missing_services:
+        told = None
+        while not stopping.is_set() and (problem := (await registry.load()).blocking_problem()):
             if failed := [name for name, child in children.items() if child.exits]:
                 raise Unavailable("service_failed", f"The {failed[0]} did not start; its message is above.")
+            if problem.code not in ("no_replica", told):
+                told = problem.code
+                tell(f"kgstream accepts documents, and waits. {problem.message}")
             await asyncio.sleep(0.2)
-        tell(f"kgstream is up. Publish to kg.ingest at {redact_url(url)}, or run `kgstream submit FILE`.")
+        if not stopping.is_set():
+            tell(f"kgstream is up. Publish to kg.ingest at {redact_url(url)}, or run `kgstream submit FILE`.")
         await stopping.wait()
 
 
 async def _check_parts(settings: Settings) -> None:
     async with Engine(settings) as engine:
-        await asyncio.to_thread(lambda: engine.store.ping())
+        try:
+            await asyncio.to_thread(lambda: engine.store.ping())
+        except Unavailable as error:
+            # Neo4j takes a while to start, and the services wait for it.
+            if not (settings.neo4j_url and error.problem.code == "graph_unavailable"):
+                raise
         if engine.client:
             await engine.client.probe()
         await engine.strategy(engine.default_strategy).prepare()
