@@ -75,11 +75,14 @@ services:
       # NATS parses a variable as configuration, so a bare token that starts with a digit could be read as a number.
       QUOTED_TOKEN: '"${KGSTREAM_NATS_TOKEN:?see docs/deployment.md}"'
     ports: ["127.0.0.1:4222:4222"]
-    volumes: [nats:/data, ./deploy/nats.conf:/etc/nats/kgstream.conf:ro]
+    volumes:
+      - nats:/data
+      - ./deploy/nats.conf:/etc/nats/kgstream.conf:ro
+      - ./deploy/nats-health.sh:/etc/nats/health.sh:ro
     restart: unless-stopped
     healthcheck:
       <<: *checks
-      test: [CMD, wget, -q, -Y, "off", -O, /dev/null, "http://127.0.0.1:8222/healthz"]
+      test: [CMD, sh, /etc/nats/health.sh, /data, "8222", "1"]
 
   neo4j:
     image: neo4j:5.26.30-community

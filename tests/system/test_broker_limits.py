@@ -19,7 +19,7 @@ from kgstream.bus.subjects import ANSWERS
 from kgstream.settings import Settings
 from tests.support.fleet import Client, Fleet
 from tests.support.scripted_model import Reply, capitalised_names
-from tests.support.servers import Server, configured_nats, free_port, installed, wait_until
+from tests.support.servers import ROOT, Server, configured_nats, free_port, installed, wait_until
 
 NOTE = "Mira Oss founded Kelp Ltd. Mira Oss lives in Bergen."
 
@@ -34,6 +34,14 @@ async def main():
         await asyncio.Event().wait()
 
 asyncio.run(main())
+"""
+
+# An external broker as Compose runs it: it is restarted when it ends, and its health is checked.
+CHECKED_BROKER = """
+while :; do
+  "$1" -js -sd "$2" -a 127.0.0.1 -p "$3" -m "$4" &
+  while sleep 1 && kill -0 $! 2>/dev/null; do "$5" "$2" "$4" $!; done
+done
 """
 
 
@@ -98,16 +106,21 @@ async def test_a_frozen_broker_is_not_taken_for_a_full_one(tmp_path, monkeypatch
                 server.process.send_signal(signal.SIGCONT)
 
 
-def test_after_its_disk_was_full_the_own_broker_names_it_and_resumes_unaided(tmp_path, model):
-    installed("nats.sh")
-    disk, port = tmp_path / "disk", free_port()
+@pytest.mark.parametrize("broker", ["own", "external"])
+def test_after_the_brokers_disk_was_full_the_services_name_it_and_resume_unaided(tmp_path, model, broker):
+    program, disk, port = installed("nats.sh"), tmp_path / "disk", free_port()
+    command = [sys.executable, "-c", OWN_BROKER, disk, str(port)]
+    if broker == "external":
+        check = ROOT / "deploy/nats-health.sh"
+        command = ["sh", "-c", CHECKED_BROKER, "-", program, disk, str(port), str(free_port()), check]
     disk.mkdir()
-    on_small_disk = ["unshare", "-rm", "sh", "-c", f'mount -t tmpfs -o size=24m none "{disk}" && exec "$@"', "-"]
+    mounted = f'mount -t tmpfs -o size=24m none "{disk}" && exec "$@"'
+    on_small_disk = ["unshare", "-rmp", "--kill-child", "sh", "-c", mounted, "-"]
     if sys.platform != "linux" or subprocess.run([*on_small_disk, "true"], capture_output=True).returncode:
         pytest.skip("a small disk needs Linux's user namespaces")
     settings = {"nats_url": f"nats://127.0.0.1:{port}", "nats_queue_mb": 1, "ack_wait": 5, **model.settings}
     with (
-        Server([*on_small_disk, sys.executable, "-c", OWN_BROKER, disk, str(port)], tmp_path, port) as server,
+        Server([*on_small_disk, *command], tmp_path, port) as server,
         Fleet(tmp_path / "fleet", settings, apart=()) as fleet,
         Client(settings["nats_url"]) as client,
     ):

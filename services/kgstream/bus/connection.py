@@ -78,7 +78,7 @@ class Bus:
         if received == self._silent_streams.setdefault(stream, received):
             advice = "It may be frozen, overloaded or out of disk."
             return BrokerUnreachable("broker_unavailable", f"NATS confirms no write to {stream}. {advice}")
-        advice = "Free its disk and restart it; `kgstream up` restarts its own broker by itself."
+        advice = "Free its disk. It then needs a restart, which `kgstream up` and deploy/nats-health.sh see to."
         message = f"NATS confirms no write to {stream}, as after its disk has filled. {advice}"
         return BrokerUnreachable("broker_full", message)
 
