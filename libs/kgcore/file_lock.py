@@ -1,6 +1,7 @@
 """Locks between the processes of one host. The operating system frees a lock when its process dies."""
 
 import asyncio
+import uuid
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 from pathlib import Path
@@ -36,3 +37,21 @@ async def hold_lock(path: Path) -> AsyncIterator[None]:
                 yield
                 return
         await asyncio.sleep(_POLL_SECONDS)
+
+
+@contextmanager
+def marked(path: Path) -> Iterator[None]:
+    """Makes `is_marked(path)` true for the length of the block. Any number of holders may mark one path."""
+    while True:
+        with try_lock(path.with_name(f"{path.name}.{uuid.uuid4().hex}")) as held:
+            if held:
+                yield
+                return
+
+
+def is_marked(path: Path) -> bool:
+    for holder in path.parent.glob(f"{path.name}.*"):
+        with try_lock(holder) as free:
+            if not free:
+                return True
+    return False

@@ -3,23 +3,27 @@
 import json
 import signal
 import sqlite3
+import subprocess
 import threading
-from contextlib import closing
+from contextlib import closing, suppress
 
+import psutil
 import pytest
 
 from kgcore.errors import Unavailable
+from kgcore.llm.sqlite_answers import SqliteAnswers
 from kgcore.query.vector_index import VectorIndex
 from kgcore.stores.sqlite import SqliteGraph
 from kgstream import KnowledgeGraph
 from kgstream.bus.address import record_broker, sole_owner
 from kgstream.settings import Settings
-from tests.support.fleet import Client, Fleet
+from tests.support.fleet import KGSTREAM, Client, Fleet, environment
 from tests.support.qdrant_front import QdrantFront
 from tests.support.scripted_model import Reply, capitalised_names
 from tests.support.servers import wait_until
 
 SECRET = "Ylva Hemmelig lives in Bergen."
+NOTE = "Mira Oss founded Kelp Ltd."
 
 
 @pytest.mark.parametrize("store", ["bucket", "folder"])
@@ -122,3 +126,89 @@ def test_a_stalled_purge_goes_on_from_the_step_that_failed(tmp_path, model, monk
     with KnowledgeGraph(**settings) as graph:
         assert graph.retry("a").status == "done"
     assert (len(model.calls), len(scrubs), list(tmp_path.glob("data/purges/*.note"))) == (paid, 1, [])
+
+
+def test_a_purge_that_no_finalizer_took_spares_the_answers_of_a_resubmission(tmp_path, nats, model):
+    with (
+        Client(nats.url) as client,
+        Fleet(tmp_path, {"nats_url": nats.url, **model.settings}, apart=["finalizer"]) as fleet,
+    ):
+        client.outcome(client.publish("a", SECRET))
+        fleet.running("finalizer")[0].end()
+        client.request("kg.control", {"action": "purge", "id": "a"})
+        again = client.publish("a", NOTE)
+        wait_until(lambda: client.run(client.js.consumer_info("KG_WORK", "finalizer")).num_pending)
+        fleet.start("finalizer")
+        wait_until(lambda: client.events("removed") and client.outcome(again))
+        paid = len(model.calls)
+
+        client.outcome(client.publish("a", NOTE))
+
+        assert len(model.calls) == paid
+        assert not any(b"Hemmelig" in path.read_bytes() for path in nats.folder.glob("**/KV_kg_answers/msgs/*.blk"))
+
+
+def test_a_purge_that_failed_at_its_first_step_spares_the_answers_of_a_resubmission(tmp_path, model, monkeypatch):
+    async def down(*_):
+        raise Unavailable("answers_unavailable", "The file is locked.")
+
+    settings = {"data_dir": tmp_path / "data", **model.settings}
+    with monkeypatch.context() as patch, KnowledgeGraph(**settings) as graph:
+        graph.extract(SECRET, id="a")
+        patch.setattr(SqliteAnswers, "forget", down)
+        with pytest.raises(Unavailable, match="not finished"):
+            graph.purge("a")
+        graph.extract(NOTE, id="a")
+    paid = len(model.calls)
+
+    with KnowledgeGraph(**settings) as graph:
+        graph.documents()
+    with KnowledgeGraph(**settings) as graph:
+        assert graph.retry("a").status == "done"
+    assert len(model.calls) == paid
+    assert b"Hemmelig" not in (tmp_path / "data/answers.sqlite").read_bytes()
+
+
+def test_a_purge_erases_answers_that_were_saved_for_a_graph_since_replaced(tmp_path, model):
+    settings = {"data_dir": tmp_path / "data", **model.settings}
+    with KnowledgeGraph(**settings) as graph:
+        for number in range(5):
+            graph.extract(NOTE, id=f"earlier{number}")
+        graph.extract(SECRET, id="a")
+    for path in (tmp_path / "data").glob("graph.sqlite*"):
+        path.unlink()
+
+    with KnowledgeGraph(**settings) as graph:
+        graph.extract(SECRET, id="a")
+        graph.purge("a")
+
+    assert b"Hemmelig" not in (tmp_path / "data/answers.sqlite").read_bytes()
+
+
+def test_a_removal_does_not_wait_for_a_purge_that_is_rewriting_the_graph(tmp_path, model):
+    """The rewrite is frozen while it holds the write lock, so that it stands for one of any length."""
+
+    def frozen_rewrite():
+        for child in psutil.Process(purge.pid).children():
+            with suppress(psutil.NoSuchProcess):
+                child.suspend()
+                if not graph.workspace.can_write_now():
+                    return child
+                child.resume()
+        return None
+
+    settings = {"data_dir": tmp_path / "data", **model.settings}
+    with KnowledgeGraph(**settings) as graph:
+        graph.extract(SECRET, id="a")
+        graph.extract(NOTE, id="b")
+        with closing(sqlite3.connect(tmp_path / "data/graph.sqlite")) as database:
+            database.executescript("CREATE TABLE ballast AS SELECT zeroblob(100000000)")
+        with subprocess.Popen([*KGSTREAM, "purge", "a"], env=environment(settings)) as purge:
+            rewrite = wait_until(frozen_rewrite)
+            try:
+                graph.remove("b")
+            finally:
+                with suppress(psutil.NoSuchProcess):
+                    rewrite.kill()
+        assert (purge.returncode, graph.to_dict()["entities"]) == (0, [])
+    assert not any(b"Hemmelig" in path.read_bytes() for path in (tmp_path / "data").glob("graph.sqlite*"))

@@ -45,8 +45,8 @@ class SavedAnswers(Protocol):
         waits and then finds it. A caller that dies loses its place.
         """
 
-    async def forget(self, workspace: str, document: str, unwanted: Test | None = None) -> None:
-        """Erases a document's `unwanted` values, or else all of them."""
+    async def forget(self, workspace: str, document: str, unwanted: Test) -> None:
+        """Erases a document's `unwanted` values, also from the files."""
 
 
 class _Entry(msgspec.Struct, frozen=True, array_like=True):
@@ -58,10 +58,6 @@ class _Entry(msgspec.Struct, frozen=True, array_like=True):
 
     def encode(self) -> bytes:
         return _LABELLED + msgpack.encode(self)
-
-    def saved_by(self, run: Run) -> bool:
-        """Whether this run or an earlier one saved it. A later run may still be under way."""
-        return self.group is not None and self.order <= run.order
 
 
 def _decode(value: bytes | None) -> _Entry:
@@ -107,9 +103,26 @@ class GroupAnswers:
         return bool(entry.answer) and (not self._fresh or entry.run == self._run.id)
 
 
-async def forget_until(store: SavedAnswers, run: Run) -> None:
-    """Erases what a purged run saved after the purge, and leaves the answers of later submissions."""
-    await store.forget(run.workspace, run.document, lambda value: _decode(value).saved_by(run))
+def labelled(value: bytes, run: Run) -> bytes:
+    """Labels a value that is about no group, so that an earlier purge spares it."""
+    return _Entry(value, None, run.id, run.order).encode()
+
+
+def unlabelled(value: bytes | None) -> bytes:
+    return _decode(value).answer
+
+
+async def forget_until(store: SavedAnswers, run: Run, latest: Order | None = None) -> None:
+    """Erases all that a document has saved, except the answers of runs that are ordered after `run`.
+
+    No run is ordered after `latest`, so a label past it comes from a graph that has since been replaced.
+    """
+
+    def unwanted(value: bytes) -> bool:
+        order = _decode(value).order
+        return order <= run.order or (latest is not None and order > latest)
+
+    await store.forget(run.workspace, run.document, unwanted)
 
 
 async def forget_outdated(store: SavedAnswers, run: Run, digests: Iterable[str]) -> None:
@@ -133,7 +146,8 @@ async def forget_outdated(store: SavedAnswers, run: Run, digests: Iterable[str])
     wanted = frozenset[str]().union(*kept)
 
     def outdated(value: bytes) -> bool:
-        return (entry := _decode(value)).saved_by(run) and entry.group not in wanted
+        # A later run may still be under way.
+        return (entry := _decode(value)).group is not None and entry.group not in wanted and entry.order <= run.order
 
     if len(kept) == _TEXTS_KEPT:
         await store.forget(*document, outdated)

@@ -63,12 +63,11 @@ class SqliteAnswers:
                 await self.put(workspace, document, key, value := await make(value))
             return value
 
-    async def forget(self, workspace: str, document: str, unwanted: Test | None = None) -> None:
+    async def forget(self, workspace: str, document: str, unwanted: Test) -> None:
         def erase(connection: sqlite3.Connection) -> None:
-            connection.create_function("unwanted", 1, unwanted or (lambda _: True))
+            connection.create_function("unwanted", 1, unwanted)
             statement = "DELETE FROM answers WHERE owner = ? AND unwanted(answer)"
-            if not connection.execute(statement, (_owner(workspace, document),)).rowcount and unwanted:
-                return
+            connection.execute(statement, (_owner(workspace, document),))
             busy, _, _ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
             if busy:
                 raise sqlite3.OperationalError("another process holds its log, so erased answers are still there")

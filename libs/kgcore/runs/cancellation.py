@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 from collections.abc import Awaitable, Callable, Collection, Coroutine
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, TypeVar
 
 from kgcore.errors import Problem, Rejected, Transient, Unavailable
@@ -16,6 +17,11 @@ _CHECK_SECONDS = 1.0
 def document_key(workspace: str, document: str) -> str:
     """Returns a digest that names a document in subjects and file names, where its id would be unsafe."""
     return hashlib.sha256(f"{workspace}/{document}".encode()).hexdigest()[:32]
+
+
+def running_mark(data_dir: Path, workspace: str, document: str) -> Path:
+    """Returns the path that a run without a broker marks, so that other processes can find and cancel it."""
+    return data_dir / "running" / document_key(workspace, document)
 
 
 async def unless_stopped(

@@ -8,13 +8,13 @@ from kgcore import pipeline
 from kgcore.engine import Engine
 from kgcore.errors import Rejected, Unavailable
 from kgcore.extraction.strategy import Strategy
+from kgcore.file_lock import marked
 from kgcore.intake.submissions import Refused
 from kgcore.model.findings import Findings, Usage
 from kgcore.model.record import Facts, Outcome, Version
 from kgcore.model.run import Order, Run, Submission
-from kgcore.runs.cancellation import cancel_and_wait, unless_stopped
+from kgcore.runs.cancellation import cancel_and_wait, running_mark, unless_stopped
 from kgcore.runs.ending import PartialRun, for_sender, problem_of, refusal
-from kgcore.runs.run_lock import running
 from kgcore.runs.window import Window, width_for
 
 # The arguments are the run, the number of its groups that are finished, and the number selected.
@@ -36,7 +36,7 @@ async def execute(engine: Engine, run: Run, submission: Submission, on_progress:
     """Takes a run to its end. Only `Unavailable` is raised; any other failure is returned as the outcome."""
     workspace = await asyncio.to_thread(engine.workspace, run.workspace)
     partial = PartialRun(run, submission)
-    async with running(engine.settings.data_dir, run):
+    with marked(running_mark(engine.settings.data_dir, run.workspace, run.document)):
         try:
             plan = await asyncio.to_thread(pipeline.plan, engine, run, submission, on_read=partial.keep_text)
             facts = await unless_stopped(

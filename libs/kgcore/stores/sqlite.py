@@ -11,7 +11,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from kgcore.errors import Unavailable
-from kgcore.stores import sqlite_passages
+from kgcore.stores import sqlite_passages, sqlite_scrub
 from kgcore.stores.interface import FORMAT, Column, Difference, Range, check_format
 
 _WAIT_SECONDS = 60
@@ -86,7 +86,7 @@ def _matching(by: Column) -> str:
 
 class SqliteGraph:
     def __init__(self, data_dir: Path) -> None:
-        self._path = data_dir.expanduser().absolute() / "graph.sqlite"
+        self._path = data_dir.expanduser().absolute() / sqlite_scrub.FILE_NAME
         self.address = os.path.realpath(self._path)
         self._idle: list[sqlite3.Connection] = []
         # SQLite waits for a lock by polling, so the threads of one process queue here first.
@@ -116,10 +116,8 @@ class SqliteGraph:
             return reader.get([key]).get(key)
 
     def scrub(self) -> None:
-        with self._write_lock, self._connection() as connection:
-            connection.execute(sqlite_passages.SCRUB)
-            # secure_delete misses the copies that rebalancing leaves in the unused part of a live page.
-            connection.execute("VACUUM")
+        while not self._rewrite():
+            time.sleep(sqlite_scrub.POLL_SECONDS)
         deadline = time.monotonic() + _WAIT_SECONDS
         while not self._empty_log():
             if time.monotonic() > deadline:
@@ -144,8 +142,15 @@ class SqliteGraph:
             while True:
                 self._idle.pop().close()
 
+    def _rewrite(self) -> bool:
+        with self._write_lock, self._connection():
+            return sqlite_scrub.rewrite(self._path)
+
     def _empty_log(self) -> bool:
         """Waits only briefly for readers, since SQLite keeps every writer out meanwhile."""
+        with self._connection() as connection:
+            # This does most of the copying, and holds up no writer.
+            connection.execute("PRAGMA wal_checkpoint(PASSIVE)")
         with self._write_lock, self._connection() as connection:
             connection.execute(f"PRAGMA busy_timeout = {_CHECKPOINT_SECONDS * 1000}")
             try:

@@ -36,13 +36,16 @@ class BucketAnswers:
     async def obtain(self, workspace: str, document: str, key: str, usable: Test, make: Make) -> bytes:
         return await self._claims.obtain(_key(workspace, document, key), usable, make)
 
-    async def forget(self, workspace: str, document: str, unwanted: Test | None = None) -> None:
-        if unwanted is None:
-            await self._bucket.shred(_key(workspace, document, ">"))
-            return
+    async def forget(self, workspace: str, document: str, unwanted: Test) -> None:
+        kept = set()
         for key, stored in (await self._bucket.scan(_key(workspace, document, "*"))).items():
-            if unwanted(stored.value):
+            # A live claim may be a later run's. The holder of an earlier one takes back what it saves.
+            if unwanted(stored.value) and not await self._claims.is_live(stored):
                 await self._bucket.shred_value(key, stored)
+            else:
+                kept.add(key)
+        # A writer that was stopped may have left the parts of a large value.
+        await self._bucket.shred(_key(workspace, document, "*.*.*"), spare=kept)
 
 
 def _key(workspace: str, document: str, key: str) -> str:
@@ -80,7 +83,7 @@ class BusAnswers:
 
         return await self._home.obtain(workspace, document, key, usable, copy_or_make)
 
-    async def forget(self, workspace: str, document: str, unwanted: Test | None = None) -> None:
+    async def forget(self, workspace: str, document: str, unwanted: Test) -> None:
         for store in self._stores():
             await store.forget(workspace, document, unwanted)
 

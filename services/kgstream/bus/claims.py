@@ -38,7 +38,7 @@ class Claims:
                 if not stored.value.startswith(CLAIMED):
                     if usable(earlier := stored.value):
                         return earlier
-                elif stored.value != self._mark and not await self._has_expired(stored):
+                elif stored.value != self._mark and await self.is_live(stored):
                     await asyncio.sleep(_BACKOFF.delay(next(waits)))
                     continue
                 # An overwritten value would stay in the broker's files, out of the reach of a purge.
@@ -84,10 +84,12 @@ class Claims:
                 if (stored := await self._bucket.get(key)) and stored.value == self._mark:
                     await self._bucket.put(key, self._mark, stored.revision)
 
-    async def _has_expired(self, claim: StoredValue) -> bool:
-        """Compares two of the broker's own time stamps, since this host's clock may be wrong."""
+    async def is_live(self, stored: StoredValue) -> bool:
+        """Tells whether a value is a claim that is being renewed, by the broker's clock, since ours may be wrong."""
+        if not stored.value.startswith(CLAIMED):
+            return False
         await self._live.put("clock", b"")
         now = await self._live.get("clock")
-        if not (now and now.written and claim.written):
-            return False
-        return (now.written - claim.written).total_seconds() > 3 * self._bus.heartbeat_seconds
+        if not (now and now.written and stored.written):
+            return True
+        return (now.written - stored.written).total_seconds() <= 3 * self._bus.heartbeat_seconds

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Container
 from datetime import datetime
 from typing import NamedTuple
 
@@ -74,10 +74,14 @@ class Bucket:
         with self._bus.jetstream() as js:
             await js.purge_stream(self._stream, seq=revision and revision + 1, subject=self._prefix + pattern)
 
-    async def shred(self, pattern: str) -> None:
-        """Deletes the matching keys and overwrites their bytes, which `erase` may leave in the broker's files."""
-        async for message in self._messages(pattern):
-            await shred_message(self._bus, self._stream, message.seq or 0)
+    async def shred(self, pattern: str, spare: Container[str] = ()) -> None:
+        """Deletes the matching keys and overwrites their bytes, which `erase` may leave in the broker's files.
+
+        The parts of the keys in `spare` stay.
+        """
+        async for key, message in self._messages(pattern):
+            if key.rsplit(".", 2)[0] not in spare:
+                await shred_message(self._bus, self._stream, message.seq or 0)
 
     async def shred_value(self, key: str, stored: StoredValue) -> None:
         """Shreds one revision of a key, and leaves any later one."""
@@ -87,8 +91,8 @@ class Bucket:
 
     async def scan(self, pattern: str) -> dict[str, StoredValue]:
         values = {}
-        async for message in self._messages(pattern):
-            if stored := await self._assemble(key := (message.subject or "").removeprefix(self._prefix), message):
+        async for key, message in self._messages(pattern):
+            if stored := await self._assemble(key, message):
                 values[key] = stored
         return values
 
@@ -96,11 +100,11 @@ class Bucket:
         with self._bus.jetstream() as js:
             return (await js.stream_info(self._stream)).state
 
-    async def _messages(self, pattern: str) -> AsyncIterator[RawStreamMsg]:
+    async def _messages(self, pattern: str) -> AsyncIterator[tuple[str, RawStreamMsg]]:
         sequence = 0
         while message := await self._message(pattern, sequence + 1):
             sequence = message.seq or 0
-            yield message
+            yield (message.subject or "").removeprefix(self._prefix), message
 
     async def _message(self, key: str, sequence: int | None = None) -> RawStreamMsg | None:
         with self._bus.jetstream() as js:

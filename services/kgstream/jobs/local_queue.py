@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from kgcore import pipeline
 from kgcore.engine import Engine
 from kgcore.errors import NotFound, Problem
-from kgcore.intake.submissions import check_correlation
+from kgcore.intake.submissions import check_correlation, check_workspace
 from kgcore.model.record import Outcome
 from kgcore.model.run import Action, Run, Submission
 from kgcore.runs import document_actions, in_process
@@ -76,10 +76,10 @@ class LocalJobQueue:
     async def apply(self, action: Action, workspace: str, document: str, correlation: str | None = None) -> None:
         engine = self._engine
         check_correlation(correlation or "")
-        documents = (await asyncio.to_thread(engine.workspace, workspace)).documents
+        check_workspace(workspace)
         if not self._spool.holds(workspace, document):
             await asyncio.to_thread(document_actions.require_known, engine, action, workspace, document)
-        order = await asyncio.to_thread(documents.next_order)
+        order = await asyncio.to_thread(document_actions.next_order, engine, workspace)
         if action == "purge":
             self._spool.purge(workspace, document)
             for latest in self._latest.values():

@@ -13,6 +13,7 @@ from nats.aio.msg import Msg
 from kgcore.engine import Engine
 from kgcore.errors import NotFound, Problem, Rejected, Unavailable
 from kgcore.intake.submissions import check_correlation, check_id, check_workspace
+from kgcore.llm.answers import forget_until
 from kgcore.model.record import Outcome
 from kgcore.model.run import Action, Order, Run, Submission
 from kgcore.runs.document_actions import require_known
@@ -144,7 +145,7 @@ class NatsJobQueue:
         order = await ingest.send_in_order(self._bus, CONTROL, msgspec.json.encode(request))
         if action == "purge":
             # The finalizer may be on another host, where it cannot erase what `kgstream extract` saved here.
-            await self._engine.answers.forget(workspace, document)
+            await forget_until(self._engine.answers, Run("", workspace, document, order))
         deadline = time.monotonic() + _APPLY_SECONDS
         while (receipt := await self._runs.recent.get(receipt_key(order))) is None:
             replicas = [r for r in (await self._registry.load()).replicas if r.service == "finalizer"]

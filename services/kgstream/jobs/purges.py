@@ -10,7 +10,8 @@ from msgspec import Struct, msgpack
 from kgcore.engine import Engine
 from kgcore.errors import KgError, Rejected, Unavailable
 from kgcore.file_lock import hold_lock, try_lock
-from kgcore.model.run import Order
+from kgcore.llm.answers import forget_until
+from kgcore.model.run import Order, Run
 from kgcore.runs import document_actions
 from kgcore.runs.cancellation import document_key
 from kgstream.jobs.spool import write_durably
@@ -51,9 +52,11 @@ async def finish_purges(engine: Engine, settings: Settings) -> None:
 async def _finish(engine: Engine, settings: Settings, note: Path) -> None:
     noted = msgpack.decode(await asyncio.to_thread(note.read_bytes), type=_Note)
     workspace, document, order = noted.workspace, noted.document, noted.order
+    request = Run("", workspace, document, order)
     try:
         await asyncio.to_thread(document_actions.record, engine, "purge", workspace, document, order)
-        for step in document_actions.erasure_steps(engine, workspace, document)[noted.steps_done :]:
+        latest = await asyncio.to_thread(document_actions.next_order, engine, workspace)
+        for step in document_actions.erasure_steps(engine, request, latest)[noted.steps_done :]:
             await step()
             noted.steps_done += 1
             # A purge frees room, so a full disk must not stop it.
@@ -65,11 +68,11 @@ async def _finish(engine: Engine, settings: Settings, note: Path) -> None:
     except Rejected:
         await asyncio.to_thread(note.unlink)
         raise
-    await _forget_in_stopped_broker(settings, workspace, document, order)
+    await _forget_in_stopped_broker(settings, request, latest)
     await asyncio.to_thread(note.unlink)
 
 
-async def _forget_in_stopped_broker(settings: Settings, workspace: str, document: str, order: Order) -> None:
+async def _forget_in_stopped_broker(settings: Settings, request: Run, latest: Order) -> None:
     """Starts the data folder's own broker for a moment, if `kgstream up` has ever made one.
 
     It holds the titles in events, and the answers of earlier releases and of replicas that use another data folder.
@@ -87,5 +90,5 @@ async def _forget_in_stopped_broker(settings: Settings, workspace: str, document
     with sole_owner(settings):
         async with local_nats(settings, free_port()) as url, connect(settings, url) as bus:
             await bus.provision()
-            await BucketAnswers(bus).forget(workspace, document)
-            await erase_titles(bus, RunStore(bus), workspace, document, order)
+            await forget_until(BucketAnswers(bus), request, latest)
+            await erase_titles(bus, RunStore(bus), request.workspace, request.document, request.order)

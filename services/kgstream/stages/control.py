@@ -86,7 +86,7 @@ class Erasure(Control):
         await asyncio.sleep(STOP_DELAY_SECONDS)
         steps = [
             lambda: erase_titles(self._bus, self._runs, request.workspace, request.id, order),
-            *document_actions.erasure_steps(self._engine, request.workspace, request.id),
+            *document_actions.erasure_steps(self._engine, Run("", request.workspace, request.id, order)),
         ]
         key = f"erased.{run_id(order)}"
         done = int(stored.value) if (stored := await self._runs.recent.get(key)) else 0

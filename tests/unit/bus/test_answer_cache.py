@@ -6,9 +6,10 @@ from contextlib import ExitStack, closing
 import pytest
 
 from kgcore.llm.sqlite_answers import SqliteAnswers
+from kgcore.runs.cancellation import document_key
 from kgstream.bus.address import record_broker, sole_owner
 from kgstream.bus.answer_cache import BucketAnswers, BusAnswers
-from kgstream.bus.claims import Claims
+from kgstream.bus.claims import CLAIMED, Claims
 from kgstream.bus.connection import connect
 from kgstream.bus.kv import Bucket
 from kgstream.bus.subjects import ANSWERS
@@ -45,7 +46,7 @@ async def test_answers_are_written_to_one_store_but_found_and_purged_in_both(bus
         assert [await answers.obtain("w", "a", key, bool, make=None) for key in keys] == [b"1", b"2", b"3"]
         written = [await store.get("w", "a", "new") for store in (folder, bucket)]
         assert written == ([b"3", None] if own_broker else [None, b"3"])
-        await answers.forget("w", "a")
+        await answers.forget("w", "a", lambda _: True)
         assert not any([await store.get("w", "a", key) for store in (folder, bucket) for key in keys])
 
 
@@ -133,7 +134,24 @@ async def test_a_purge_also_erases_a_value_that_was_replaced(bus, nats):
     await answers.put("w", "a", "key", b"withdrawn")
     assert await answers.get("w", "a", "key") == b"withdrawn"
 
-    await answers.forget("w", "a")
+    await answers.forget("w", "a", lambda _: True)
 
     stored = b"".join(path.read_bytes() for path in nats.folder.glob(f"**/KV_{ANSWERS}/msgs/*.blk"))
     assert b"Harmless" in stored and b"Hemmelig" not in stored
+
+
+async def test_a_purge_erases_dead_claims_and_stray_parts_but_lets_a_live_call_be_saved(bus):
+    answers, bucket = BucketAnswers(bus), Bucket(bus, ANSWERS)
+    prefix = document_key("w", "a")
+    await bucket.put(f"{prefix}.dead", CLAIMED + b"nobody")
+    await bucket.put(f"{prefix}.stray.digest.0", b"Hemmelig")
+    bus.heartbeat_seconds = 0.3
+    await asyncio.sleep(1)
+
+    async def purged_meanwhile(_):
+        await answers.forget("w", "a", lambda _: True)
+        return b"paid"
+
+    await answers.obtain("w", "a", "live", bool, purged_meanwhile)
+
+    assert {key: stored.value for key, stored in (await bucket.scan(">")).items()} == {f"{prefix}.live": b"paid"}

@@ -40,7 +40,7 @@ async def test_forgetting_leaves_no_byte_in_any_file(answers, tmp_path):
         await answers.put("w", document, str(number), document.encode() * chance.randint(1, 90))
     while documents:
         gone = documents.pop()
-        await answers.forget("w", gone)
+        await answers.forget("w", gone, lambda _: True)
         stored = b"".join(path.read_bytes() for path in (tmp_path / "data").iterdir())
         assert gone.encode() not in stored
         assert all(kept.encode() in stored for kept in documents)
