@@ -5,6 +5,7 @@ broker: a request, a pull or an acknowledgement.
 """
 
 import argparse
+import statistics
 import sys
 import tempfile
 import time
@@ -14,6 +15,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import httpx
+import psutil
 
 from tests.benchmarks.scale import cpu_seconds
 from tests.support.fleet import SERVICES, Client, Fleet
@@ -24,15 +26,21 @@ from tests.support.stories import story
 WARM_UP = 20
 
 
-def measure(folder, python, store, arguments):
+def measure(folder, python, neo4j, arguments):
     """Returns the documents a second, and each process's CPU seconds and messages for one document."""
     monitor, workspace, ended = free_port(), f"w{uuid.uuid4().hex[:12]}", []
+    store = neo4j.settings if neo4j else {}
 
     def messages():
         counts = Counter()
         for one in httpx.get(f"http://127.0.0.1:{monitor}/connz", trust_env=False).json()["connections"]:
             counts[one.get("name", "").removeprefix("kgstream ")] += one["in_msgs"]
         return {service: counts[service] for service in SERVICES}
+
+    def cpu():
+        return cpu_seconds(fleet, nats) | (
+            {"neo4j": sum(psutil.Process(neo4j.process.pid).cpu_times()[:2])} if neo4j else {}
+        )
 
     async def note(message):
         ended.append(message.subject)
@@ -60,14 +68,14 @@ def measure(folder, python, store, arguments):
         extract(range(WARM_UP))
         # The finalizer imports the vector index's client when it first indexes, which takes seconds.
         wait_until(lambda: model.embed_calls)
-        before, started = (cpu_seconds(fleet, nats), messages()), time.monotonic()
+        before, started = (cpu(), messages()), time.monotonic()
         extract(range(WARM_UP, WARM_UP + arguments.documents))
         rate = arguments.documents / (time.monotonic() - started)
-        after = cpu_seconds(fleet, nats), messages()
-    cpu, sent = (
+        after = cpu(), messages()
+    seconds, sent = (
         {name: (b[name] - a[name]) / arguments.documents for name in b} for a, b in zip(before, after, strict=True)
     )
-    return rate, cpu, sent
+    return rate, seconds, sent
 
 
 def main():
@@ -75,25 +83,28 @@ def main():
     parser.add_argument("--beside", type=Path, help="another checkout, installed in its own .venv")
     parser.add_argument("--documents", type=int, default=1000)
     parser.add_argument("--finalizers", type=int, default=1)
-    parser.add_argument("--neo4j", action="store_true", help="instead of SQLite; its own CPU time is not shown")
+    parser.add_argument("--neo4j", action="store_true", help="instead of SQLite")
+    parser.add_argument("--repeats", type=int, default=1, help="the builds take turns, and their medians are compared")
     parser.add_argument("--no-vectors", action="store_true", help="leave the vectors queued")
     arguments = parser.parse_args()
     builds = {"this": sys.executable}
     if arguments.beside:
         builds["other"] = arguments.beside.absolute() / ".venv/bin/python"
-    rates = {}
-    for name, python in builds.items():
+    rates = {name: [] for name in builds}
+    for name, python in [*builds.items()] * arguments.repeats:
         with ExitStack() as stack:
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
             # Each build gets a new server, so that neither finds it warm or in another format.
-            store = stack.enter_context(Neo4j(folder / "neo4j")).settings if arguments.neo4j else {}
-            rates[name], cpu, sent = measure(folder, python, store, arguments)
-        print(f"{name}: {rates[name]:.1f} documents a second")
+            neo4j = stack.enter_context(Neo4j(folder / "neo4j")) if arguments.neo4j else None
+            rate, cpu, sent = measure(folder, python, neo4j, arguments)
+        rates[name].append(rate)
+        print(f"{name}: {rate:.1f} documents a second")
         for unit, costs, scale in (("CPU-ms", cpu, 1000), ("messages", sent, 1)):
             parts = ", ".join(f"{process} {scale * cost:.1f}" for process, cost in costs.items())
             print(f"  {scale * sum(costs.values()):.1f} {unit} a document: {parts}", flush=True)
     if arguments.beside:
-        print(f"this build's rate is {rates['this'] / rates['other']:.2f} times the other's")
+        this, other = map(statistics.median, rates.values())
+        print(f"this build's rate is {this / other:.2f} times the other's ({this:.1f} against {other:.1f})")
 
 
 if __name__ == "__main__":

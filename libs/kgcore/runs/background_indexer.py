@@ -11,6 +11,8 @@ from kgcore.runs.ending import problem_of
 log = logging.getLogger(__name__)
 
 _GATHER_SECONDS = 0.5
+# Each round flushes the index and writes to the graph store, so there are fewer while commits keep coming.
+_BUSY_GATHER_SECONDS = 3.0
 # A workspace with many passages to embed takes turns with the others, and with its own entities.
 _TURN_SECONDS = 3.0
 _BACKOFF = Backoff(first=1, longest=5)
@@ -31,12 +33,12 @@ class Indexer:
         """Indexes until it is cancelled, starting with whatever an earlier process left queued."""
         caught_up, failures = False, 0
         while True:
-            self._woken.clear()
             try:
                 if not caught_up:
                     self._stale.update(await asyncio.to_thread(lambda: self._engine.store.workspaces()))
                     caught_up = True
-                await self._sync_stale()
+                while not await self._sync_stale():
+                    await asyncio.sleep(_GATHER_SECONDS)
             except Exception as error:
                 problem = problem_of(error, quiet=internal_problem(error) == self.problem)
                 if problem != self.problem:
@@ -45,22 +47,27 @@ class Indexer:
                 await asyncio.sleep(_BACKOFF.delay(failures))
             else:
                 self.problem, failures = None, 0
+                busy = self._woken.is_set()
                 await self._woken.wait()
-                await asyncio.sleep(_GATHER_SECONDS)
+                await asyncio.sleep(_BUSY_GATHER_SECONDS if busy else _GATHER_SECONDS)
 
-    async def _sync_stale(self) -> None:
-        failure: Exception | None = None
+    async def _sync_stale(self) -> bool:
+        """Gives each stale workspace a turn, and tells whether that was enough."""
+        self._woken.clear()
+        finished, failure = True, None
         for name in sorted(self._stale):
             self._stale.discard(name)
             try:
                 if not await asyncio.to_thread(self._sync, name):
-                    self.wake(name)
+                    self._stale.add(name)
+                    finished = False
             except Exception as error:
                 # A failure in one workspace, such as a changed embedder, must not hold up the others.
                 self._stale.add(name)
                 failure = error
         if failure:
             raise failure
+        return finished
 
     def _sync(self, name: str) -> bool:
         """Tells whether the workspace is done."""

@@ -43,7 +43,7 @@ async def execute(engine: Engine, run: Run, submission: Submission, on_progress:
                 lambda: _extract_groups(engine, plan, partial, on_progress),
                 lambda: asyncio.to_thread(workspace.documents.stopped, run),
             )
-            outcome = await pipeline.finalize(engine, plan.manifest, plan.source, facts)
+            outcome = await pipeline.finalize(engine, plan.manifest, plan.source, facts, plan.all_sentences)
         except Exception as error:
             outcome = await partial.fail(engine, problem_of(error))
             if isinstance(error, Unavailable):

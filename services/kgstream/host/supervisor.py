@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 _BACKOFF = Backoff(first=2, longest=60)
 _STOP_SECONDS = 10
-_THREADS = 64
+_THREADS = 96
 _PR_SET_PDEATHSIG = 1
 
 

@@ -1,28 +1,53 @@
 """Resolves and commits a document, and announces how its run ended."""
 
-from contextlib import suppress
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 
 from kgcore import pipeline
 from kgcore.errors import Problem
 from kgcore.model.record import Facts, Outcome
 from kgstream.bus.run_state import ScratchGone, StageJob
-from kgstream.stages.base import Stage
+from kgstream.stages.base import Dependencies, Stage
+
+_GATHER_SECONDS = 0.5
+_ENOUGH_FOR_A_BATCH = 48
 
 
 class Finalizer(Stage):
     service = "finalizer"
 
+    def __init__(self, deps: Dependencies) -> None:
+        super().__init__(deps)
+        self._in_hand = 0
+
     async def work(self, job: StageJob) -> None:
         if job.problem:
             await self.abandon(job, job.problem)
             return
-        outcome = await self.runs.outcome(job.run.id) or await pipeline.finalize(
-            self.engine,
-            await self.runs.manifest(job),
-            await self.runs.load(job, "source", pipeline.SplitDocument),
-            await self.runs.input(self.service, job, Facts),
-        )
+        async with self._gathered():
+            outcome = await self.runs.outcome(job.run.id) or await pipeline.finalize(
+                self.engine,
+                await self.runs.manifest(job),
+                await self.runs.load(job, "source", pipeline.SplitDocument),
+                await self.runs.input(self.service, job, Facts),
+            )
         await self._end(job, outcome)
+
+    @asynccontextmanager
+    async def _gathered(self) -> AsyncIterator[None]:
+        """Holds the documents of a steady stream for a moment, since a commit of twenty costs little more than of two.
+
+        A document that comes alone is not held, and neither is a backlog.
+        """
+        self._in_hand += 1
+        try:
+            if 1 < self._in_hand <= _ENOUGH_FOR_A_BATCH:
+                await asyncio.sleep(_GATHER_SECONDS - time.monotonic() % _GATHER_SECONDS)
+            yield
+        finally:
+            self._in_hand -= 1
 
     async def abandon(self, job: StageJob, problem: Problem) -> None:
         submission = None

@@ -52,7 +52,7 @@ HANDLERS: dict[str, Callable[[Dependencies], Handler]] = {
 # With several slots, a short document is not held up while a book is split or committed.
 _SLOTS_WITHOUT_MODEL = 3
 # Commits that wait for a workspace's lock are made together, so more slots make larger batches.
-_FINALIZER_SLOTS = 32
+_FINALIZER_SLOTS = 64
 _STORE_CHECK_SECONDS = 5
 
 

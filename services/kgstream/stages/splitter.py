@@ -44,6 +44,8 @@ class Splitter:
         self._capacity = Capacity(deps.bus)
         self._room_seen = 0.0
         self._store_failed = 0.0
+        # This is the last workspace whose embedder was found right, with the time.
+        self._passed: dict[str, float] = {}
 
     async def give_up(self, message: Msg, problem: Problem) -> None:
         await self.handle(message, problem)
@@ -180,11 +182,13 @@ class Splitter:
         return window.filled(await self._deps.registry.window_width()), {}
 
     def _check_embedder(self, workspace: str) -> None:
-        """Skips the check while the graph store is down, so that extraction goes on and the model stays busy."""
-        if time.monotonic() - self._store_failed < 15 * _RECHECK_SECONDS:
+        """Skips the check if it has just passed, or while the graph store is down, so that the model stays busy."""
+        now = time.monotonic()
+        if now < self._store_failed + 15 * _RECHECK_SECONDS or now < self._passed.get(workspace, 0) + _RECHECK_SECONDS:
             return
         try:
             self._engine.check_embedder(workspace)
+            self._passed = {workspace: now}
         except EmbedderChanged as error:
             raise Rejected.of(error.problem) from None
         except Unavailable:
