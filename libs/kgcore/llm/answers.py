@@ -103,15 +103,6 @@ class GroupAnswers:
         return bool(entry.answer) and (not self._fresh or entry.run == self._run.id)
 
 
-def labelled(value: bytes, run: Run) -> bytes:
-    """Labels a value that is about no group, so that an earlier purge spares it."""
-    return _Entry(value, None, run.id, run.order).encode()
-
-
-def unlabelled(value: bytes | None) -> bytes:
-    return _decode(value).answer
-
-
 async def forget_until(store: SavedAnswers, run: Run, latest: Order | None = None) -> None:
     """Erases all that a document has saved, except the answers of runs that are ordered after `run`.
 

@@ -14,7 +14,7 @@ from kgcore import pipeline
 from kgcore.engine import Engine
 from kgcore.errors import Conflict, NotFound, Problem
 from kgcore.extraction.lines.strategy import LinesStrategy
-from kgcore.llm.answers import labelled, request_key, unlabelled
+from kgcore.llm.answers import request_key
 from kgcore.llm.chat import Completion, Message, Meter, Watcher
 from kgcore.model.findings import Findings, Usage
 from kgcore.model.record import Outcome
@@ -68,7 +68,7 @@ class ClientDrivenRun:
         run = await in_process.begin(engine, submission.workspace, submission.id)
         strategy = LinesStrategy(_ClientModel(model, {}), engine.answers)
         plan = await asyncio.to_thread(pipeline.plan, engine, run, submission, strategy=strategy)
-        await engine.answers.put(run.workspace, run.document, _PLAN, labelled(msgspec.msgpack.encode(plan), run))
+        await engine.answers.put(run.workspace, run.document, _PLAN, msgspec.msgpack.encode(plan))
         return cls(engine, plan)
 
     @classmethod
@@ -76,7 +76,7 @@ class ClientDrivenRun:
         cls, engine: Engine, workspace: str, document: str, known: "ClientDrivenRun | None"
     ) -> "ClientDrivenRun":
         """Returns `known` if it is still the document's run, so that its finished groups need not be replayed."""
-        if not (stored := unlabelled(await engine.answers.get(workspace, document, _PLAN))):
+        if not (stored := await engine.answers.get(workspace, document, _PLAN)):
             raise NotFound("not_started", f"No extraction of {document!r} has been started, or it is finalized.")
         plan = msgspec.msgpack.decode(stored, type=pipeline.Plan)
         return known if known and known._plan.manifest.run == plan.manifest.run else cls(engine, plan)

@@ -13,6 +13,7 @@ from pathlib import Path
 from sqlite3 import OperationalError
 
 from kgcore.file_lock import is_marked, marked
+from kgcore.stores.sqlite_file import WAIT_SECONDS
 from kgcore.stores.sqlite_passages import SCRUB
 
 FILE_NAME = "graph.sqlite"
@@ -22,7 +23,7 @@ _MARK = "removing/mark"
 _REWRITE = f"""
 import sqlite3, sys
 try:
-    sqlite3.connect(sys.argv[1], 60).executescript("PRAGMA secure_delete = ON; {SCRUB}; VACUUM")
+    sqlite3.connect(sys.argv[1], {WAIT_SECONDS}).executescript("PRAGMA secure_delete = ON; {SCRUB}; VACUUM")
 except sqlite3.Error as error:
     sys.exit(str(error))
 """

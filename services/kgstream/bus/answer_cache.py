@@ -63,7 +63,7 @@ class BusAnswers:
         if self._home is self._folder:
             return [self._folder, self._bucket]
         # Opening the folder's store would create it, and a replica's disk may be read-only.
-        return [self._bucket, self._folder] if self._folder.exists else [self._bucket]
+        return [self._bucket, self._folder] if self._folder.path.exists() else [self._bucket]
 
     async def get(self, workspace: str, document: str, key: str) -> bytes | None:
         for store in self._stores():
