@@ -37,8 +37,7 @@ class Indexer:
                 if not caught_up:
                     self._stale.update(await asyncio.to_thread(lambda: self._engine.store.workspaces()))
                     caught_up = True
-                while not await self._sync_stale():
-                    await asyncio.sleep(_GATHER_SECONDS)
+                finished = await self._sync_stale()
             except Exception as error:
                 problem = problem_of(error, quiet=internal_problem(error) == self.problem)
                 if problem != self.problem:
@@ -47,8 +46,9 @@ class Indexer:
                 await asyncio.sleep(_BACKOFF.delay(failures))
             else:
                 self.problem, failures = None, 0
-                busy = self._woken.is_set()
-                await self._woken.wait()
+                busy = finished and self._woken.is_set()
+                if finished:
+                    await self._woken.wait()
                 await asyncio.sleep(_BUSY_GATHER_SECONDS if busy else _GATHER_SECONDS)
 
     async def _sync_stale(self) -> bool:

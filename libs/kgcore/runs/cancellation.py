@@ -12,6 +12,7 @@ from kgcore.errors import Problem, Rejected, Transient, Unavailable
 T = TypeVar("T")
 
 _CHECK_SECONDS = 1.0
+_CLEAN_UP_SECONDS = 3.0
 
 
 def document_key(workspace: str, document: str) -> str:
@@ -32,19 +33,22 @@ async def unless_stopped(
         raise Rejected.of(problem)
     task = asyncio.create_task(work())
     try:
-        while problem is None:
-            await asyncio.wait([task], timeout=_CHECK_SECONDS)
-            if task.done():
-                return task.result()
+        while not (await asyncio.wait([task], timeout=_CHECK_SECONDS))[0]:
             # If the check itself fails, the calls go on, since they are being paid for. The commit checks again.
             with suppress(Transient, Unavailable):
-                problem = await stopped()
-        raise Rejected.of(problem)
-    finally:
+                if problem := await stopped():
+                    raise Rejected.of(problem)
+    except BaseException:
         await cancel_and_wait([task])
+        raise
+    return task.result()
 
 
 async def cancel_and_wait(tasks: Collection[asyncio.Task[Any]]) -> None:
-    for task in tasks:
-        task.cancel()
-    await asyncio.gather(*tasks, return_exceptions=True)
+    """Cancels until the tasks have ended, since nats-py and Python 3.11's `wait_for` can swallow a cancellation."""
+    ended, pending = asyncio.gather(*tasks, return_exceptions=True), set(tasks)
+    while pending:
+        for task in pending:
+            task.cancel()
+        _, pending = await asyncio.wait(pending, timeout=_CLEAN_UP_SECONDS)
+    await ended

@@ -49,8 +49,7 @@ class ChangePublisher:
         self.problem: Problem | None = None
 
     async def run(self) -> None:
-        # On Python 3.11 the NATS client swallows a cancellation that comes at the same moment as a reply.
-        while (task := asyncio.current_task()) and not task.cancelling():
+        while True:
             try:
                 behind = await self._leads() and await self._publish_round()
                 self.problem = None

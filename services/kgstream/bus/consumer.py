@@ -11,6 +11,8 @@ from kgstream.bus import compat
 from kgstream.bus.connection import Bus
 from kgstream.bus.subjects import Queue
 
+_STOP_SECONDS = 2
+
 
 class PullConsumer:
     def __init__(self, bus: Bus, queue: Queue, slots: int) -> None:
@@ -38,4 +40,6 @@ class PullConsumer:
                 compat.pause_fetch_when_closed(subscriber, self._bus.client)
 
     async def stop(self) -> None:
-        await asyncio.gather(*(subscriber.stop() for subscriber in self._subscribers), return_exceptions=True)
+        stops = (subscriber.stop() for subscriber in self._subscribers)
+        # A broker that is going down too must not keep the replica from ending.
+        await asyncio.wait([asyncio.gather(*stops, return_exceptions=True)], timeout=_STOP_SECONDS)

@@ -2,7 +2,10 @@
 
 import asyncio
 import math
+import os
+import socket
 import time
+import uuid
 
 import msgspec
 
@@ -17,9 +20,9 @@ _FRESH_SECONDS = 1.0
 
 class Replica(msgspec.Struct, frozen=True, kw_only=True):
     service: Service
-    id: str
-    host: str
-    pid: int
+    id: str = msgspec.field(default_factory=lambda: uuid.uuid4().hex[:12])
+    host: str = msgspec.field(default_factory=socket.gethostname)
+    pid: int = msgspec.field(default_factory=os.getpid)
     slots: int
     health_url: str
     waiting: Problem | None = None

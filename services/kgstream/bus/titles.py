@@ -9,7 +9,7 @@ from nats.aio.msg import Msg
 from nats.js.api import AckPolicy, ConsumerConfig
 
 from kgcore.model.record import Outcome
-from kgcore.model.run import Order
+from kgcore.model.run import Run
 from kgstream.bus.connection import Bus
 from kgstream.bus.kv import shred_message
 from kgstream.bus.publish_events import publish_event
@@ -19,10 +19,11 @@ from kgstream.bus.subjects import EVENTS_STREAM, event_subject
 _BATCH = 1000
 
 
-async def erase_titles(bus: Bus, runs: RunStore, workspace: str, document: str, until: Order) -> None:
+async def erase_titles(bus: Bus, purge: Run) -> None:
     """Each event is published again without the title before it is erased, so a late subscriber still gets it."""
+    runs, document, until = RunStore(bus), purge.document, purge.order
     quoted = msgspec.json.encode(document)
-    for subject in (event_subject("done", workspace), event_subject("failed", workspace)):
+    for subject in (event_subject("done", purge.workspace), event_subject("failed", purge.workspace)):
         for message in [message async for message in _stored_events(bus, subject) if quoted in message.data]:
             with suppress(ValueError):
                 outcome = msgspec.json.decode(message.data, type=Outcome)

@@ -64,7 +64,7 @@ class Worker:
     def __init__(
         self, queue: Queue, consumer: Consumer, handler: Handler, crash_counts: Bucket, heartbeat_seconds: float
     ) -> None:
-        self._queue, self._consumer, self._handler = queue, consumer, handler
+        self.queue, self._consumer, self._handler = queue, consumer, handler
         self._crash_counts, self._heartbeat_seconds = crash_counts, heartbeat_seconds
         self._quarantine = asyncio.Lock()
         self._in_flight: dict[asyncio.Task[None], Msg] = {}
@@ -100,7 +100,7 @@ class Worker:
             async with self._count_crashes(message) as crashes:
                 await self._handle_or_give_up(message, crashes)
             await message.ack()
-            metrics.JOB_SECONDS.labels(self._queue.name).observe(time.monotonic() - started)
+            metrics.JOB_SECONDS.labels(self.queue.name).observe(time.monotonic() - started)
         except Exception:
             log.exception("a job is left for redelivery")
         finally:
@@ -108,7 +108,7 @@ class Worker:
 
     async def _handle_or_give_up(self, message: Msg, crashes: int) -> None:
         if crashes >= _CRASHES:
-            cause = f"This job crashed the {self._queue.service} {crashes} times in a row, perhaps for lack of memory."
+            cause = f"This job crashed the {self.queue.service} {crashes} times in a row, perhaps for lack of memory."
             problem = Problem("worker_crashed", cause)
         elif failure := await self._attempt(message, lambda: self._handler.handle(message)):
             problem = failure
@@ -161,7 +161,7 @@ class Worker:
             yield 0
             return
         sent = int(message.metadata.timestamp.timestamp())
-        key = f"strikes.{self._queue.stream}.{message.metadata.sequence.stream}.{sent}"
+        key = f"strikes.{self.queue.stream}.{message.metadata.sequence.stream}.{sent}"
         async with self._quarantine:
             stored = await self._crash_counts.get(key)
             crashes = int(stored.value) if stored else 0

@@ -84,11 +84,10 @@ async def _forget_in_stopped_broker(settings: Settings, request: Run, latest: Or
     from kgstream.bus.address import sole_owner
     from kgstream.bus.answer_cache import BucketAnswers
     from kgstream.bus.connection import connect
-    from kgstream.bus.run_state import RunStore
     from kgstream.bus.titles import erase_titles
 
     with sole_owner(settings):
         async with local_nats(settings, free_port()) as url, connect(settings, url) as bus:
             await bus.provision()
             await forget_until(BucketAnswers(bus), request, latest)
-            await erase_titles(bus, RunStore(bus), request.workspace, request.document, request.order)
+            await erase_titles(bus, request)

@@ -4,7 +4,7 @@ import logging
 from abc import ABC, abstractmethod
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, TypeVar
 
 from msgspec import msgpack
 from msgspec.structs import replace
@@ -32,6 +32,8 @@ from kgstream.observability.tracing import Tracing
 
 log = logging.getLogger(__name__)
 
+T = TypeVar("T")
+
 
 @dataclass(frozen=True)
 class Dependencies:
@@ -50,7 +52,7 @@ class Dependencies:
         await publish_event(self.bus, outcome)
         # A purge that came between the commit and the event did not find the event.
         if job and outcome.title and await self.runs.stopped(job.run, by="purge"):
-            await erase_titles(self.bus, self.runs, outcome.workspace, outcome.document, job.run.order)
+            await erase_titles(self.bus, job.run)
         await self.runs.discard(outcome.workspace, outcome.run, has_scratch=not (job and job.carried))
         metrics.DOCUMENTS.labels(outcome.status).inc()
         log.info("run ended as %s", outcome.status, extra={"code": outcome.error and outcome.error.code})
@@ -94,11 +96,16 @@ class Stage(ABC):
             await publish_event(self.deps.bus, found[0].progress(waiting=problem))
 
 
-def _decode(message: Msg) -> StageJob:
+def decode_job(message: Msg, kind: type[T]) -> T:
     try:
-        job = msgpack.decode(message.data, type=StageJob)
+        return msgpack.decode(message.data, type=kind)
     except (ValueError, RecursionError):
-        raise Rejected("bad_job", f"A message on {message.subject} is not a job. Documents go to kg.ingest.") from None
+        advice = "Documents go to kg.ingest, and requests to kg.control."
+        raise Rejected("bad_job", f"A message on {message.subject} is not a job. {advice}") from None
+
+
+def _decode(message: Msg) -> StageJob:
+    job = decode_job(message, StageJob)
     set_current_run(job.run)
     return job
 

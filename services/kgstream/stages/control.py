@@ -1,26 +1,26 @@
 """Applies requests to cancel, remove, restore or purge, in the finalizer. The ingest stream gives them their order."""
 
 import asyncio
-from contextlib import suppress
+from functools import partial
 
 import msgspec
 from msgspec import msgpack
 from msgspec.structs import replace
 from nats.aio.msg import Msg
 
-from kgcore.errors import Problem, Rejected, Unavailable
+from kgcore.errors import Problem, Rejected
 from kgcore.intake.submissions import Refused, check_correlation, check_id, check_workspace
 from kgcore.model.run import DEFAULT_WORKSPACE, Order, Run
 from kgcore.runs import document_actions
 from kgcore.runs.ending import refusal
-from kgstream.bus import ingest
+from kgstream.bus import compat, ingest
 from kgstream.bus.control_requests import Request, receipt_key
 from kgstream.bus.publish_events import publish_event
 from kgstream.bus.run_state import STOP_DELAY_SECONDS, Stop, run_id
 from kgstream.bus.subjects import ERASURE
 from kgstream.bus.titles import erase_titles
 from kgstream.events import Removed
-from kgstream.stages.base import Dependencies
+from kgstream.stages.base import Dependencies, decode_job
 
 
 class Control:
@@ -82,23 +82,16 @@ class Erasure(Control):
 
     async def handle(self, message: Msg) -> None:
         request, order = await self._open(message)
+        purge = Run("", request.workspace, request.id, order)
         # After this pause every replica knows of the purge, and takes back whatever it saves of the document.
         await asyncio.sleep(STOP_DELAY_SECONDS)
-        steps = [
-            lambda: erase_titles(self._bus, self._runs, request.workspace, request.id, order),
-            *document_actions.erasure_steps(self._engine, Run("", request.workspace, request.id, order)),
-        ]
-        key = f"erased.{run_id(order)}"
-        done = int(stored.value) if (stored := await self._runs.recent.get(key)) else 0
-        for number, step in enumerate(steps[done:], done):
-            # Each try writes this anew, since it expires. A purge frees room, so a full broker must not stop it.
-            with suppress(Unavailable):
-                await self._runs.recent.put(key, b"%d" % number)
-            await step()
+        steps = [partial(erase_titles, self._bus, purge), *document_actions.erasure_steps(self._engine, purge)]
+        # The next attempt at this message goes on from the step that failed.
+        steps = compat.attachments(message).setdefault("steps", steps)
+        while steps:
+            await steps[0]()
+            del steps[0]
         await self._confirm(request, order)
 
     async def _open(self, message: Msg) -> tuple[Request, Order]:
-        try:
-            return msgpack.decode(message.data, type=tuple[Request, Order])
-        except (ValueError, RecursionError):
-            raise Rejected("bad_job", f"A message on {ERASURE} is not a job. Requests go to kg.control.") from None
+        return decode_job(message, tuple[Request, Order])

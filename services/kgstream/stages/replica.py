@@ -2,9 +2,6 @@
 
 import asyncio
 import logging
-import os
-import socket
-import uuid
 from collections.abc import Callable
 from contextlib import AsyncExitStack, closing, suppress
 
@@ -13,15 +10,15 @@ from msgspec.structs import replace
 from kgcore.engine import Engine
 from kgcore.errors import KgError, Problem, Unavailable
 from kgcore.runs.background_indexer import Indexer
+from kgcore.runs.cancellation import cancel_and_wait
 from kgstream.bus.address import required_broker_url
 from kgstream.bus.answer_cache import BusAnswers
 from kgstream.bus.change_publisher import ChangePublisher
 from kgstream.bus.connection import connect
 from kgstream.bus.consumer import PullConsumer
-from kgstream.bus.kv import Bucket
 from kgstream.bus.replicas import Replica, ReplicaRegistry
 from kgstream.bus.run_state import RunStore
-from kgstream.bus.subjects import QUEUES, RECENT, Service
+from kgstream.bus.subjects import QUEUES, Queue, Service
 from kgstream.bus.worker import Handler, Worker
 from kgstream.host.supervisor import widen_thread_pool
 from kgstream.observability import metrics
@@ -50,7 +47,7 @@ HANDLERS: dict[str, Callable[[Dependencies], Handler]] = {
     "erasure": Erasure,
 }
 # With several slots, a short document is not held up while a book is split or committed.
-_SLOTS_WITHOUT_MODEL = 3
+_SLOTS = 3
 # Commits that wait for a workspace's lock are made together, so more slots make larger batches.
 _FINALIZER_SLOTS = 64
 _STORE_CHECK_SECONDS = 5
@@ -60,52 +57,29 @@ async def serve(service: Service, settings: Settings, stopping: asyncio.Event, o
     """Serves until `stopping` is set. Raises `Unavailable` if the broker is down at the start or closes for good."""
     widen_thread_pool()
     async with AsyncExitStack() as stack:
-        tracing = Tracing(service, settings.otlp_url)
-        stack.callback(tracing.close)
+        tracing = stack.enter_context(closing(Tracing(service, settings.otlp_url)))
         bus = await stack.enter_async_context(connect(settings, required_broker_url(settings), service))
         await bus.provision(update=True)
+        await bus.sync_heartbeat()
         engine = await stack.enter_async_context(Engine(settings, stack.enter_context(closing(BusAnswers(bus)))))
         deps = Dependencies(engine, bus, RunStore(bus), ReplicaRegistry(bus), Indexer(engine), tracing)
-        await bus.sync_heartbeat()
-
-        slots = _slots(service, settings)
-        queues = [queue for queue in QUEUES.values() if queue.service == service]
-        crash_counts = Bucket(bus, RECENT)
-        workers = [
-            Worker(
-                queue,
-                PullConsumer(bus, queue, _slots(queue.name, settings)),
-                HANDLERS[queue.name](deps),
-                crash_counts,
-                bus.heartbeat_seconds,
-            )
-            for queue in queues
-        ]
+        workers = [_worker(queue, deps) for queue in QUEUES.values() if queue.service == service]
         publisher = ChangePublisher(engine, bus)
         heartbeat = _Heartbeat(deps, workers, publisher)
         if service == "finalizer":
             await heartbeat.check_store()
         health_url = await stack.enter_async_context(serve_health(settings, heartbeat.waiting))
-        replica = Replica(
-            service=service,
-            id=uuid.uuid4().hex[:12],
-            host=socket.gethostname(),
-            pid=os.getpid(),
-            slots=slots,
-            health_url=health_url,
-        )
+        replica = Replica(service=service, slots=_slots(service, settings), health_url=health_url)
         for worker in workers:
             await worker.start()
         loops = [stopping.wait(), heartbeat.run(replica)]
         if service == "finalizer":
             loops += [deps.indexer.run(), publisher.run(), heartbeat.watch_store()]
-        log.info("ready, with %d slots and health at %s", slots, health_url)
+        log.info("ready, with %d slots and health at %s", replica.slots, health_url)
 
         # If a background loop fails, the replica ends and is restarted, so that it does not run on without that loop.
         ended, others = await asyncio.wait(map(asyncio.create_task, loops), return_when=asyncio.FIRST_COMPLETED)
-        for task in others:
-            task.cancel()
-        await asyncio.gather(*(worker.hand_over() for worker in workers))
+        await asyncio.gather(cancel_and_wait(others), *(worker.hand_over() for worker in workers))
         await publisher.resign()
         with suppress(Unavailable):
             await deps.registry.withdraw(replica)
@@ -114,10 +88,14 @@ async def serve(service: Service, settings: Settings, stopping: asyncio.Event, o
         ended.pop().result()
 
 
+def _worker(queue: Queue, deps: Dependencies) -> Worker:
+    consumer = PullConsumer(deps.bus, queue, _slots(queue.name, deps.bus.settings))
+    return Worker(queue, consumer, HANDLERS[queue.name](deps), deps.runs.recent, deps.bus.heartbeat_seconds)
+
+
 def _slots(queue: str, settings: Settings) -> int:
-    if queue in ("pass1", "pass2"):
-        return settings.llm_concurrency
-    return _FINALIZER_SLOTS if queue == "finalizer" else _SLOTS_WITHOUT_MODEL
+    calls = settings.llm_concurrency
+    return {"pass1": calls, "pass2": calls, "finalizer": _FINALIZER_SLOTS}.get(queue, _SLOTS)
 
 
 class _Heartbeat:
@@ -135,10 +113,9 @@ class _Heartbeat:
     async def check_store(self) -> None:
         try:
             await asyncio.to_thread(lambda: self._deps.engine.store.ping())
+            self._store_problem = None
         except KgError as error:
             self._store_problem = error.problem
-        else:
-            self._store_problem = None
 
     async def watch_store(self) -> None:
         """Pings the graph store, so that the readiness probe shows an outage even while there are no jobs."""
@@ -152,9 +129,8 @@ class _Heartbeat:
             try:
                 if self._broker_problem:
                     await self._deps.bus.provision()
-                for queue in QUEUES.values():
-                    if queue.service == replica.service:
-                        metrics.BACKLOG.labels(queue.name).set(await registry.backlog(queue.name))
+                for queue in (worker.queue.name for worker in self._workers):
+                    metrics.BACKLOG.labels(queue).set(await registry.backlog(queue))
                 self._broker_problem = None
                 # `status` shows a stalled index or publisher, although that stops no document.
                 degraded = self._deps.indexer.problem or self._publisher.problem

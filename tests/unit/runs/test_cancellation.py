@@ -1,4 +1,5 @@
 import asyncio
+from contextlib import suppress
 
 import pytest
 
@@ -35,3 +36,16 @@ async def test_a_stop_is_still_noticed_after_an_outage():
     stopped, exhausted = checks(None, Unavailable("broker_unavailable", "Away."), Problem("cancelled", "Cancelled."))
     with pytest.raises(Rejected, match="Cancelled"):
         await cancellation.unless_stopped(exhausted.wait, stopped)
+
+
+async def test_a_task_that_swallows_its_cancellation_is_cancelled_again(monkeypatch):
+    async def stubborn():
+        with suppress(asyncio.CancelledError):
+            await asyncio.Event().wait()
+        await asyncio.Event().wait()
+
+    monkeypatch.setattr(cancellation, "_CLEAN_UP_SECONDS", 0.001)
+    task = asyncio.create_task(stubborn())
+    await asyncio.sleep(0)
+    await cancellation.cancel_and_wait([task])
+    assert task.cancelled()
