@@ -135,7 +135,8 @@ def test_after_the_brokers_disk_was_full_the_services_name_it_and_resume_unaided
         model.answer = fill_and_answer
         sequence = client.publish("a", NOTE)
         wait_until(lambda: any(line.get("code") == "broker_full" for line in fleet.replicas[0].lines))
-        assert "disk" in wait_until(lambda: fleet.command("submit", "-", input=NOTE, status=None).stderr)
+        wait_until(lambda: any("no write to KV_kg_live" in line["message"] for line in fleet.replicas[0].lines))
+        assert "disk" in fleet.command("submit", "-", input=NOTE, status=1).stderr
 
         filler.unlink()
 

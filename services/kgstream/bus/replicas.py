@@ -15,6 +15,7 @@ from kgstream.bus.connection import Bus
 from kgstream.bus.kv import Bucket
 from kgstream.bus.subjects import LIVE, QUEUES, RUNS, SERVICES, Service
 
+RENEWAL_SECONDS = 2
 _FRESH_SECONDS = 1.0
 
 
@@ -79,8 +80,9 @@ class ReplicaRegistry:
                 replicas = [msgspec.json.decode(entry.value, type=Replica) for entry in entries]
                 runs = (await Bucket(self._bus, RUNS).state()).messages
                 self._load = Load(replicas, runs, await self.backlog("finalizer"), time.monotonic())
-                if self._load.missing_services:
-                    # This fails, with the true cause, if replicas are missing only because their entries are refused.
+                renewed = max((entry.written.timestamp() for entry in entries if entry.written), default=0)
+                if self._load.missing_services or time.time() > renewed + 2 * RENEWAL_SECONDS:
+                    # This fails, with the true cause, if entries are missing or old only because writes are refused.
                     await self._live.put("clock", b"")
             return self._load
 

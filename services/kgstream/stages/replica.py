@@ -16,7 +16,7 @@ from kgstream.bus.answer_cache import BusAnswers
 from kgstream.bus.change_publisher import ChangePublisher
 from kgstream.bus.connection import connect
 from kgstream.bus.consumer import PullConsumer
-from kgstream.bus.replicas import Replica, ReplicaRegistry
+from kgstream.bus.replicas import RENEWAL_SECONDS, Replica, ReplicaRegistry
 from kgstream.bus.run_state import RunStore
 from kgstream.bus.subjects import QUEUES, Queue, Service
 from kgstream.bus.worker import Handler, Worker
@@ -143,4 +143,4 @@ class _Heartbeat:
                     log.error("waiting: %s", error, extra={"code": error.problem.code})
                 self._broker_problem = error.problem
             metrics.WAITING.set(self.waiting() is not None)
-            await asyncio.sleep(min(self._deps.bus.heartbeat_seconds, 1 if self._broker_problem else 2))
+            await asyncio.sleep(min(self._deps.bus.heartbeat_seconds, 1 if self._broker_problem else RENEWAL_SECONDS))
