@@ -273,6 +273,31 @@ def test_a_bad_request_is_told_why(api, path, body, status, words):
     assert words in response.json()["error"]["message"]
 
 
+@pytest.mark.parametrize("path", ["/graph/merge", "/documents", "/documents/upload"])
+def test_a_chunked_body_is_refused_when_it_passes_the_limit(api, path):
+    start = b'--x\r\ncontent-disposition: form-data; name="file"; filename="a.txt"\r\n\r\n'
+    kind = "multipart/form-data; boundary=x" if path.endswith("upload") else "application/json"
+    response = api.post(path, content=iter([start, b"x" * (4 << 20)]), headers={"content-type": kind})
+
+    assert fault(response) == (413, "too_large")
+
+
+def test_if_exists_says_what_happens_to_an_id_that_is_taken(api):
+    def upload(if_exists):
+        lines = b'{"id": "a", "text": "Jon Berg left Oslo."}\n{"id": "b", "text": "Tang AS supplies Bergen."}'
+        return api.post("/documents/upload", params={"if_exists": if_exists}, files={"file": ("two.jsonl", lines)})
+
+    api.add("a", FOUNDING, domain="news")
+    assert fault(upload("refuse")) == (409, "document_exists")
+    assert api.read("/jobs")["total"] == 0
+
+    receipt = upload("skip").json()
+    assert [[each["document"] for each in receipt[kind]] for kind in ("accepted", "skipped")] == [["b"], ["a"]]
+    assert [api.outcome(job["run"])["status"] for job in upload("update").json()["accepted"]] == ["done", "done"]
+    assert api.read("/documents/status", id="a")["domain"] == "news"
+    assert ("Jon Berg", "left", "Oslo") in api.facts()
+
+
 def test_a_wrong_method_is_told_the_right_ones(api):
     assert api.patch("/graph/entities/any").headers["allow"] == "GET, PUT, DELETE"
 

@@ -6,6 +6,7 @@ import threading
 
 import httpx
 import pytest
+from starlette.middleware.exceptions import ExceptionMiddleware
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse
 
@@ -26,7 +27,7 @@ async def measure(scope, receive, send):
 
 def guarded(**settings):
     """The guard is called directly, with no socket."""
-    transport = httpx.ASGITransport(Guard(measure, Settings(**settings), public={"/"}))
+    transport = httpx.ASGITransport(Guard(ExceptionMiddleware(measure), Settings(**settings), public={"/"}))
     return httpx.AsyncClient(transport=transport, base_url="http://127.0.0.1:8420")
 
 

@@ -44,8 +44,9 @@ def explain_failures(app: FastAPI) -> None:
         if error.status_code == 405:
             allowed = _methods_at(request)
             return refusal(405, "method_not_allowed", f"This route takes {allowed}.", {"allow": allowed})
+        code = "too_large" if error.status_code == 413 else HTTPStatus(error.status_code).name.lower()
         message = "There is no such route; /docs lists them." if error.status_code == 404 else error.detail
-        return refusal(error.status_code, HTTPStatus(error.status_code).name.lower(), message, error.headers)
+        return refusal(error.status_code, code, message, error.headers)
 
     @app.exception_handler(ClientDisconnect)
     async def _cut(*_: object) -> Response:

@@ -11,6 +11,7 @@ from collections.abc import Container
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers, MutableHeaders
+from starlette.exceptions import HTTPException
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -58,15 +59,14 @@ class Guard:
 
         async def send_secured(message: Message) -> None:
             if message["type"] == "http.response.start":
-                headers = MutableHeaders(raw=list(message.get("headers", ())))
+                headers = MutableHeaders(scope=message)
                 for name, value in SECURITY_HEADERS.items():
                     headers.setdefault(name, value)
-                message = {**message, "headers": headers.raw}
             await send(message)
 
         if response := self._refuse(scope):
             return await response(scope, receive, send_secured)
-        return await self._serve_limited(scope, receive, send_secured)
+        return await self._app(scope, self._counting(scope, receive), send_secured)
 
     def _refuse(self, scope: Scope) -> Response | None:
         headers, public = Headers(scope=scope), scope["path"] in self._public
@@ -81,7 +81,7 @@ class Guard:
             return refusal(401, "unauthorized", message, {"www-authenticate": "Bearer"})
         length = headers.get("content-length", "")
         if length.isdecimal() and int(length) > self._limit(scope):
-            return self._too_large(scope)
+            return refusal(413, "too_large", self._too_large(scope))
         return None
 
     def _is_our_host(self, name: str) -> bool:
@@ -111,38 +111,23 @@ class Guard:
             return self._settings.max_file_bytes + SMALL_BODY
         return SMALL_BODY
 
-    def _too_large(self, scope: Scope) -> Response:
+    def _too_large(self, scope: Scope) -> str:
         if self._limit(scope) == SMALL_BODY:
-            return refusal(413, "too_large", "The request is over this route's limit of 1 MiB.")
-        message = f"The request is over the limit of {self._settings.max_file_mb} MiB (KGSTREAM_MAX_FILE_MB)."
-        return refusal(413, "too_large", message)
+            return "The request is over this route's limit of 1 MiB."
+        return f"The request is over the limit of {self._settings.max_file_mb} MiB (KGSTREAM_MAX_FILE_MB)."
 
-    async def _serve_limited(self, scope: Scope, receive: Receive, send: Send) -> None:
-        """A chunked body states no length. Once it passes the limit, the app is told that the client has gone."""
-        left, answered = self._limit(scope), False
+    def _counting(self, scope: Scope, receive: Receive) -> Receive:
+        """A chunked body states no length, so it is refused when it passes the limit."""
+        left = self._limit(scope)
 
         async def receive_counted() -> Message:
             nonlocal left
-            if left >= 0:
-                message = await receive()
-                left -= len(message.get("body", b""))
-                if left >= 0:
-                    return message
-            return {"type": "http.disconnect"}
+            message = await receive()
+            if (left := left - len(message.get("body", b""))) < 0:
+                raise HTTPException(413, self._too_large(scope))
+            return message
 
-        async def send_unless_cut(message: Message) -> None:
-            nonlocal answered
-            if answered or left >= 0:
-                answered = True
-                await send(message)
-
-        try:
-            await self._app(scope, receive_counted, send_unless_cut)
-        except Exception:
-            if left >= 0:
-                raise
-        if left < 0 and not answered:
-            await self._too_large(scope)(scope, receive, send)
+        return receive_counted
 
 
 def _host_name(authority: str) -> str:

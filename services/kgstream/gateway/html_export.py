@@ -8,7 +8,7 @@ import hashlib
 import html
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import BinaryIO
 
 import msgspec
@@ -18,16 +18,6 @@ from kgstream.gateway.assets import assets
 
 _RELATIVE_IMPORT = re.compile(r'(?<=from ")\./')
 _LINKED_FILES = re.compile(r"<!-- files -->.*<!-- /files -->", re.DOTALL)
-_DOCUMENTS_PER_READ = 500
-
-
-class _PublicDocument(msgspec.Struct, frozen=True):
-    """The fields of a document that a reader needs. The others, such as metadata and errors, may be private."""
-
-    id: str
-    title: str | None
-    date: str | None
-    strategy: str | None
 
 
 def export_html(workspace: Workspace, stream: BinaryIO) -> int:
@@ -35,6 +25,7 @@ def export_html(workspace: Workspace, stream: BinaryIO) -> int:
     before, after = _LINKED_FILES.split(_read("index.html"))
     stream.write(f"{before}{_head()}".encode())
     stream.write(b'<script type="application/json" id="snapshot">{"workspace":' + _json(workspace.name))
+    stream.write(b',"as_of":' + _json(workspace.date))
     with workspace.snapshot():
         _write_list(stream, b"documents", _public_documents(workspace))
         _write_list(stream, b"entities", workspace.graph.all_entities())
@@ -66,18 +57,14 @@ def _head() -> str:
     )
 
 
-def _public_documents(workspace: Workspace) -> Iterator[_PublicDocument]:
-    offset = 0
-    while documents := workspace.documents.page(offset=offset, limit=_DOCUMENTS_PER_READ).items:
-        offset += len(documents)
-        for document in documents:
-            if document.status in ("done", "partial"):
-                yield _PublicDocument(
-                    document.id,
-                    document.title,
-                    document.date,
-                    document.last_run.strategy if document.last_run else None,
-                )
+def _public_documents(workspace: Workspace) -> list[object]:
+    """Gives the fields that a reader needs. The others, such as metadata and errors, may be private."""
+    stored = workspace.documents.page(limit=workspace.documents.page(limit=0).total).items
+    return [
+        {"id": each.id, "title": each.title, "date": each.date, "strategy": each.last_run and each.last_run.strategy}
+        for each in stored
+        if each.status in ("done", "partial")
+    ]
 
 
 def _write_list(stream: BinaryIO, key: bytes, values: Iterable[object]) -> None:

@@ -1,8 +1,7 @@
 """The parameters that routes share: checked text, a page, a document's id and the request's workspace."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Annotated, TypeVar
+from typing import Annotated, TypedDict, TypeVar
 
 from fastapi import Depends, Header, Query, Request
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
@@ -26,6 +25,7 @@ def _storable(value: object) -> object:
 
 Text = Annotated[str, Field(max_length=10_000), BeforeValidator(_storable)]
 Name = Annotated[str, Field(min_length=1, max_length=2_000), BeforeValidator(_storable)]
+Offset = Annotated[int, Query(ge=0, le=MAX_OFFSET)]
 
 
 class Body(BaseModel):
@@ -34,13 +34,17 @@ class Body(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
 
-@dataclass(frozen=True)
-class _Paging:
-    offset: Annotated[int, Query(ge=0, le=MAX_OFFSET)] = 0
-    limit: Annotated[int, Query(ge=1, le=MAX_PAGE)] = 50
+class _Paging(TypedDict):
+    offset: int
+    limit: int
 
-    def of(self, items: Sequence[T]) -> Page[T]:
-        return Page(tuple(items[self.offset : self.offset + self.limit]), len(items), self.offset)
+
+async def _paging(offset: Offset = 0, limit: Annotated[int, Query(ge=1, le=MAX_PAGE)] = 50) -> _Paging:
+    return _Paging(offset=offset, limit=limit)
+
+
+def paged(items: Sequence[T], offset: int, limit: int) -> Page[T]:
+    return Page(tuple(items[offset : offset + limit]), len(items), offset)
 
 
 async def _any_workspace(request: Request) -> AsyncKnowledgeGraph:
@@ -48,8 +52,12 @@ async def _any_workspace(request: Request) -> AsyncKnowledgeGraph:
     return graph
 
 
-async def _requested_workspace(request: Request, workspace: Name = DEFAULT_WORKSPACE) -> AsyncKnowledgeGraph:
-    return (await _any_workspace(request)).in_workspace(workspace)
+# A route that concerns the whole server takes this, and so has no `workspace` parameter.
+Server = Annotated[AsyncKnowledgeGraph, Depends(_any_workspace)]
+
+
+async def _requested_workspace(server: Server, workspace: Name = DEFAULT_WORKSPACE) -> AsyncKnowledgeGraph:
+    return server.in_workspace(workspace)
 
 
 async def _document_id(
@@ -60,9 +68,7 @@ async def _document_id(
 
 
 Graph = Annotated[AsyncKnowledgeGraph, Depends(_requested_workspace)]
-# A route that concerns the whole server takes this, and so has no `workspace` parameter.
-Server = Annotated[AsyncKnowledgeGraph, Depends(_any_workspace)]
-Paging = Annotated[_Paging, Depends()]
+Paging = Annotated[_Paging, Depends(_paging)]
 DocumentId = Annotated[str, Depends(_document_id)]
 Correlation = Annotated[str | None, Header(alias="Kg-Correlation", description="Comes back on the events.")]
 AsOf = Annotated[str | None, Query(description="A year, a month or a day: 2019, 2019-06 or 2019-06-30.")]

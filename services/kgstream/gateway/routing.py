@@ -2,8 +2,8 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Mapping
-from typing import Any, TypeVar, get_type_hints
+from collections.abc import Callable
+from typing import Any, get_type_hints
 
 import msgspec
 from fastapi import APIRouter, Response
@@ -11,47 +11,31 @@ from starlette.concurrency import run_in_threadpool
 
 from kgstream.gateway.errors import ErrorBody
 
-Handler = TypeVar("Handler", bound=Callable[..., Any])
+Handler = Callable[..., Any]
 
 SCHEMAS = "#/components/schemas/"
 
 
 class Routes:
-    """A handler that is not `async` runs in a thread, and one with a `Response` names its media types."""
+    """A handler that is not `async` runs in a thread. One that returns a `Response` describes it in `responses`."""
 
     def __init__(self, tag: str) -> None:
-        self.router = APIRouter(prefix="/api", tags=[tag])
         self.schemas: dict[str, Any] = {}
+        failures: dict[int | str, dict[str, Any]] = {
+            "4XX": {"description": "The request is refused.", **self._json(ErrorBody)},
+            503: {"description": "A store, the broker or the model is down.", **self._json(ErrorBody)},
+        }
+        self.router = APIRouter(prefix="/api", tags=[tag], responses=failures, default_response_class=Response)
 
-    def __call__(
-        self,
-        method: str,
-        path: str,
-        *,
-        status: int = 200,
-        media_types: tuple[str, ...] = (),
-        openapi: Mapping[str, Any] | None = None,
-    ) -> Callable[[Handler], Handler]:
+    def __call__(self, method: str, path: str, *, status: int = 200, **options: Any) -> Callable[[Handler], Handler]:
+        """`options` are those of FastAPI's routes."""
+
         def register(handler: Handler) -> Handler:
-            if media_types:
-                success: dict[str, Any] = {"content": {media_type: {} for media_type in media_types}}
-            else:
-                success = {} if status == 204 else self._json(get_type_hints(handler)["return"])
-            self.router.add_api_route(
-                path,
-                _encoding(handler, status),
-                methods=[method],
-                status_code=status,
-                operation_id=handler.__name__,
-                response_model=None,
-                response_class=Response,
-                responses={
-                    status: success,
-                    "4XX": {"description": "The request is refused.", **self._json(ErrorBody)},
-                    503: {"description": "A store, the broker or the model is down.", **self._json(ErrorBody)},
-                },
-                openapi_extra=dict(openapi or {}),
-            )
+            returned = get_type_hints(handler)["return"]
+            success = {} if returned in (Response, type(None)) else self._json(returned)
+            options["responses"] = {status: success} | options.get("responses", {})
+            options.update(methods=[method], status_code=status, operation_id=handler.__name__, response_model=None)
+            self.router.add_api_route(path, _encoding(handler, status), **options)
             return handler
 
         return register
@@ -62,16 +46,14 @@ class Routes:
         return {"content": {"application/json": {"schema": schema}}}
 
 
-def _encoding(handler: Callable[..., Any], status: int) -> Callable[..., Any]:
+def _encoding(handler: Handler, status: int) -> Handler:
+    call = handler if inspect.iscoroutinefunction(handler) else functools.partial(run_in_threadpool, handler)
+
     @functools.wraps(handler)
     async def endpoint(**arguments: Any) -> Response:
-        if inspect.iscoroutinefunction(handler):
-            result = await handler(**arguments)
-        else:
-            result = await run_in_threadpool(handler, **arguments)
-        if isinstance(result, Response):
+        if isinstance(result := await call(**arguments), Response):
             return result
-        if status == 204:
+        if result is None:
             return Response(status_code=status)
         return Response(msgspec.json.encode(result), status, media_type="application/json")
 

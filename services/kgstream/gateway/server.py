@@ -3,8 +3,7 @@
 import signal
 import socket
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack
 
 import uvicorn
 from starlette.types import ASGIApp
@@ -35,7 +34,10 @@ async def serve_app(app: ASGIApp, listener: socket.socket, announcement: str) ->
         timeout_graceful_shutdown=_GRACE_SECONDS,
     )
     server = uvicorn.Server(config)
-    with _stopped_by_signals(server):
+    with ExitStack() as restoring:
+        # Uvicorn raises its signal again once it has stopped, which would end the process before its jobs are saved.
+        for number in (signal.SIGINT, signal.SIGTERM):
+            restoring.callback(signal.signal, number, signal.signal(number, server.handle_exit))
         print(announcement.format(_url(listener)), file=sys.stderr, flush=True)
         await server.serve([listener])
 
@@ -58,18 +60,3 @@ def _url(listener: socket.socket) -> str:
     host, port = listener.getsockname()[:2]
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
-
-
-@contextmanager
-def _stopped_by_signals(server: uvicorn.Server) -> Iterator[None]:
-    """Uvicorn raises its signal again once it has stopped, which would end the process before its jobs are saved."""
-
-    def stop(*_: object) -> None:
-        server.should_exit = True
-
-    before = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM)}
-    try:
-        yield
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)

@@ -6,9 +6,7 @@ from typing import Annotated
 import msgspec
 from fastapi import Query
 from msgspec.structs import replace
-from pydantic import Field
 
-from kgcore.model.findings import Usage
 from kgcore.model.graph import Entity, Evidence, Page, Relation, Subgraph, Summary
 from kgcore.model.statement import S
 from kgstream.gateway.parameters import AsOf, Graph, Name, Paging
@@ -16,7 +14,7 @@ from kgstream.gateway.routing import Routes
 
 route = Routes("graph")
 
-TypeName = Annotated[Name, Field(max_length=200)]
+Repeated = Annotated[list[Name], Query(default_factory=list, max_length=100)]
 Size = Annotated[int, Query(ge=1, le=1000)]
 
 
@@ -27,30 +25,6 @@ class RelationPage(msgspec.Struct, frozen=True):
     total: int
     offset: int
     entities: tuple[Entity, ...]
-
-
-class State(msgspec.Struct, frozen=True):
-    """`revision` counts the graph's changes. The rest also moves with documents and edits that leave it as it is."""
-
-    revision: int
-    documents: int
-    removed: int
-    edits: int
-    usage: Usage
-
-
-@route("GET", "/state")
-def get_state(graph: Graph) -> State:
-    """A few counts that a page can poll, to learn when to read again."""
-    workspace = graph.workspace
-    with workspace.snapshot():
-        return State(
-            workspace.changes.revision(),
-            workspace.documents.page(limit=0).total,
-            workspace.documents.page(status="removed", limit=0).total,
-            workspace.edits.page(limit=0).total,
-            workspace.graph.summary().usage,
-        )
 
 
 @route("GET", "/graph/summary")
@@ -75,35 +49,23 @@ def get_summary(graph: Graph, document: Name | None = None) -> Summary:
 
 @route("GET", "/graph/overview")
 def get_overview(
-    graph: Graph,
-    type: Annotated[list[TypeName], Query(default_factory=list, max_length=100)],
-    entity: Annotated[list[Name], Query(default_factory=list, max_length=100)],
-    document: Name | None = None,
-    limit: Size = 300,
-    as_of: AsOf = None,
+    graph: Graph, type: Repeated, entity: Repeated, document: Name | None = None, limit: Size = 300, as_of: AsOf = None
 ) -> Subgraph:
     """The best-connected entities and the relations among them, without evidence.
 
     `type` may be repeated. So may `entity`, an id, which gives just those entities in place of the best-connected.
     """
     reader = graph.workspace.as_of(as_of).graph
-    if entity:
-        return _without_evidence(reader.among(entity))
-    return _without_evidence(reader.overview(types=tuple(type), document=document, limit=limit))
+    found = reader.among(entity) if entity else reader.overview(types=tuple(type), document=document, limit=limit)
+    return _without_evidence(found)
 
 
 @route("GET", "/graph/entities")
 def list_entities(
-    graph: Graph,
-    paging: Paging,
-    type: Name | None = None,
-    document: Name | None = None,
-    isolated: bool | None = None,
+    graph: Graph, paging: Paging, type: Name | None = None, document: Name | None = None, isolated: bool | None = None
 ) -> Page[Entity]:
     """Entities; with `isolated`, only those that have no relation."""
-    return graph.workspace.graph.entities(
-        type=type, document=document, isolated=isolated, offset=paging.offset, limit=paging.limit
-    )
+    return graph.workspace.graph.entities(type=type, document=document, isolated=isolated, **paging)
 
 
 @route("GET", "/graph/entities/{id}")
@@ -131,7 +93,7 @@ def list_relations(
 ) -> RelationPage:
     """Relations; with `entity`, those from and to that id. `as_of` leaves out of each page those that it hides."""
     reader = graph.workspace.as_of(as_of).graph
-    page = reader.relations(entity=entity, type=type, document=document, offset=paging.offset, limit=paging.limit)
+    page = reader.relations(entity=entity, type=type, document=document, **paging)
     ends = reader.entities_by_id(sorted({end for relation in page.items for end in (relation.source, relation.target)}))
     return RelationPage(page.items, page.total, page.offset, _without_evidence(Subgraph(entities=tuple(ends))).entities)
 
@@ -145,7 +107,7 @@ def get_relation(graph: Graph, id: Name, limit: Size = 50) -> Relation:
 @route("GET", "/graph/evidence/{id}")
 def list_evidence(graph: Graph, id: Name, paging: Paging) -> Page[Evidence]:
     """Every sentence that supports an entity or a relation."""
-    return graph.workspace.graph.evidence(id, offset=paging.offset, limit=paging.limit)
+    return graph.workspace.graph.evidence(id, **paging)
 
 
 def _without_evidence(graph: Subgraph) -> Subgraph:

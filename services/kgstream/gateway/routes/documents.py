@@ -1,24 +1,21 @@
 """Routes that give a stored document's status, text and report, and that remove, restore and purge it."""
 
 import asyncio
-from typing import Annotated, Literal
+from typing import Literal
 
 import msgspec
-from fastapi import Query
 
 from kgcore.model.graph import Document, Page, Report
 from kgcore.model.notes import Note
 from kgcore.model.record import Assessment, Outcome, Unread
 from kgcore.text.folding import fold_text
 from kgstream.api import TextSlice
-from kgstream.gateway.parameters import MAX_OFFSET, Correlation, DocumentId, Graph, Paging, Text
+from kgstream.gateway.parameters import MAX_OFFSET, Correlation, DocumentId, Graph, Offset, Paging, Text, paged
 from kgstream.gateway.routing import Routes
 
 route = Routes("documents")
 
 MAX_PASSAGE = 100_000
-
-Offset = Annotated[int, Query(ge=0, le=MAX_OFFSET)]
 
 
 class RunReport(msgspec.Struct, frozen=True):
@@ -45,7 +42,7 @@ def list_documents(
     status: Literal["done", "partial", "failed", "superseded", "cancelled", "removed"] | None = None,
 ) -> Page[Document]:
     """Stored documents by id; `q` matches ids and titles. One whose first run is under way is among the jobs."""
-    return graph.workspace.documents.page(query=q or None, status=status, offset=paging.offset, limit=paging.limit)
+    return graph.workspace.documents.page(query=q or None, status=status, **paging)
 
 
 @route("GET", "/documents/status")
@@ -70,17 +67,10 @@ async def get_report(
 ) -> RunReport:
     """Why a fact is missing. `q` matches a note's subject, reason and detail, the model's line, and aliases."""
     report = await graph.report(id, about=q)
-    notes = [note for note in report.notes if action in (None, note.action)]
+    notes = paged([note for note in report.notes if action in (None, note.action)], **paging)
     kept, in_text = await asyncio.to_thread(_found_in, report, fold_text(q)) if q.strip() else ([], False)
-    return RunReport(
-        report.outcome,
-        report.assessment,
-        report.unread,
-        paging.of(notes),
-        kept[: paging.limit],
-        in_text,
-        bool(report.text),
-    )
+    kept = kept[: paging["limit"]]
+    return RunReport(report.outcome, report.assessment, report.unread, notes, kept, in_text, bool(report.text))
 
 
 def _found_in(report: Report, wanted: str) -> tuple[list[str], bool]:

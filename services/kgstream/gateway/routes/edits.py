@@ -182,7 +182,7 @@ def dismiss_suggestion(graph: Graph, body: Pair) -> Edit:
 @route("GET", "/graph/edits")
 def list_edits(graph: Graph, paging: Paging) -> Page[Edit]:
     """The edits in force."""
-    return graph.workspace.edits.page(offset=paging.offset, limit=paging.limit)
+    return graph.workspace.edits.page(**paging)
 
 
 @route("DELETE", "/graph/edits/{id}", status=204)

@@ -7,7 +7,7 @@ An event's id is its place in the run's fixed order: `meta`, `progress:GROUPS`, 
 import asyncio
 import re
 from collections.abc import AsyncIterator
-from typing import Annotated, NamedTuple
+from typing import Annotated
 
 import msgspec
 from fastapi import Header, Response
@@ -19,7 +19,7 @@ from kgcore.model.record import Outcome
 from kgstream.api import Accepted
 from kgstream.events import Progress
 from kgstream.gateway.errors import ErrorBody
-from kgstream.gateway.parameters import Correlation, DocumentId, Graph, Name, Paging
+from kgstream.gateway.parameters import Correlation, DocumentId, Graph, Name, Paging, paged
 from kgstream.gateway.routing import Routes
 
 route = Routes("jobs")
@@ -27,6 +27,7 @@ route = Routes("jobs")
 _PHASES = ("start", "meta", "progress", "entities", "relations", "end")
 _EVENT_ID = re.compile(rf"({'|'.join(_PHASES)})(?::([0-9]{{1,9}}))?")
 _ITEMS_PER_EVENT = 200
+_STREAM = {200: {"content": {"text/event-stream": {}}}, 204: {"description": "The client has had the last event."}}
 
 
 class Job(msgspec.Struct, frozen=True):
@@ -36,19 +37,10 @@ class Job(msgspec.Struct, frozen=True):
     outcome: Outcome | None
 
 
-class _Position(NamedTuple):
-    phase: int
-    sent: int = 0
-
-    @classmethod
-    def at(cls, phase: str, sent: int = 0) -> "_Position":
-        return cls(_PHASES.index(phase), sent)
-
-
 @route("GET", "/jobs")
 async def list_jobs(graph: Graph, paging: Paging) -> Page[Progress]:
     """Runs that are queued or under way, oldest first."""
-    return paging.of(await graph.jobs())
+    return paged(await graph.jobs(), **paging)
 
 
 @route("GET", "/jobs/{run}")
@@ -64,59 +56,51 @@ async def cancel_document(graph: Graph, id: DocumentId, correlation: Correlation
     await graph.cancel(id, correlation=correlation)
 
 
-@route(
-    "GET",
-    "/jobs/{run}/events",
-    media_types=("text/event-stream",),
-    openapi={"responses": {"204": {"description": "The client has had the last event."}}},
-)
+@route("GET", "/jobs/{run}/events", responses=_STREAM)
 async def stream_job(graph: Graph, run: Name, last_event_id: Annotated[str, Header()] = "") -> Response:
     """Server-sent `meta`, `progress`, `entities` and `relations`, then `done` or `error`. Resumes at Last-Event-ID."""
     if not (match := _EVENT_ID.fullmatch(last_event_id or "start")):
         raise Rejected("bad_request", "Last-Event-ID is not the id of an event of this stream.")
-    seen = _Position.at(match[1], int(match[2] or 0))
-    if seen >= _Position.at("end"):
+    if match[1] == "end":
         # This status tells an EventSource not to connect again.
         return Response(status_code=204)
     watch = graph.watch(run)
     # The first state is fetched before the headers are sent, so that an unknown run is a 404.
     first = await anext(watch)
-    return EventSourceResponse(_events(graph, first, watch, seen))
+    return EventSourceResponse(_events(graph, first, watch, match[1], int(match[2] or 0)))
 
 
 async def _events(
-    graph: Graph, state: Progress | Outcome, watch: AsyncIterator[Progress | Outcome], seen: _Position
+    graph: Graph, state: Progress | Outcome, watch: AsyncIterator[Progress | Outcome], resumed: str, seen: int
 ) -> AsyncIterator[ServerSentEvent]:
+    """The client has had the phases before `resumed`, and that one up to the count `seen`."""
+    # This maps each phase that is left to the count that it starts from.
+    left = dict.fromkeys(_PHASES[_PHASES.index(resumed) :], 0) | {resumed: seen}
     try:
-        if seen < _Position.at("meta"):
+        if "start" in left:
             yield _event("meta", "meta", Accepted(state.document, state.workspace, state.run))
         while isinstance(state, Progress):
             # The same count may come again, with a total or a reason for waiting.
-            if seen <= _Position.at("progress", state.finished):
+            if "progress" in left and left["progress"] <= state.finished:
                 yield _event("progress", f"progress:{state.finished}", state)
             state = await anext(watch)
-        if state.status in ("done", "partial"):
-            async for event in _facts(graph, state.document, seen):
-                yield event
+        for phase in ("entities", "relations"):
+            if phase in left and state.status in ("done", "partial"):
+                async for page in _pages(graph, phase, state.document, left[phase]):
+                    if page.items or phase != resumed:
+                        yield _event(phase, f"{phase}:{page.offset + len(page.items)}", page)
         yield _event("done" if state.status == "done" else "error", "end", state)
     except KgError as error:
         yield _event("error", None, ErrorBody(error.problem))
 
 
-async def _facts(graph: Graph, document: str, seen: _Position) -> AsyncIterator[ServerSentEvent]:
-    reader = await asyncio.to_thread(lambda: graph.workspace.graph)
-    for phase in ("entities", "relations"):
-        start = _Position.at(phase)
-        sent = seen.sent if seen.phase == start.phase else 0
-        while seen.phase <= start.phase:
-            page = await asyncio.to_thread(
-                getattr(reader, phase), document=document, offset=sent, limit=_ITEMS_PER_EVENT
-            )
-            sent += len(page.items)
-            if page.items or seen < start:
-                yield _event(phase, f"{phase}:{sent}", page)
-            if not page.items or sent >= page.total:
-                break
+async def _pages(graph: Graph, kind: str, document: str, offset: int) -> AsyncIterator[Page[object]]:
+    read = await asyncio.to_thread(lambda: getattr(graph.workspace.graph, kind))
+    while True:
+        yield (page := await asyncio.to_thread(read, document=document, offset=offset, limit=_ITEMS_PER_EVENT))
+        offset += _ITEMS_PER_EVENT
+        if offset >= page.total:
+            return
 
 
 def _event(name: str, id: str | None, body: object) -> ServerSentEvent:

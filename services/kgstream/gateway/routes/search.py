@@ -6,7 +6,7 @@ from fastapi import Query
 
 from kgcore.model.graph import Entity, Page, Subgraph
 from kgstream.api import Answer, Hit, Retrieval, Suggestion, Topic, ValueConflict
-from kgstream.gateway.parameters import AsOf, Body, Graph, Name, Paging
+from kgstream.gateway.parameters import AsOf, Body, Graph, Name, Paging, paged
 from kgstream.gateway.routing import Routes
 
 route = Routes("questions")
@@ -47,13 +47,13 @@ async def get_paths(
 @route("GET", "/graph/conflicts")
 async def list_conflicts(graph: Graph, paging: Paging, entity: Name | None = None) -> Page[ValueConflict]:
     """The keys for which documents give different values, at times that overlap or are unknown."""
-    return paging.of(await graph.conflicts(entity))
+    return paged(await graph.conflicts(entity), **paging)
 
 
 @route("GET", "/topics")
 async def list_topics(graph: Graph, paging: Paging, entities: int = 8, documents: int = 5) -> Page[Topic]:
     """The graph's clusters, largest first, with their main entities and documents. It needs no model."""
-    return await graph.topics(offset=paging.offset, limit=paging.limit, entities=entities, documents=documents)
+    return await graph.topics(**paging, entities=entities, documents=documents)
 
 
 @route("GET", "/graph/suggestions")

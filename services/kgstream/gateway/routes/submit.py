@@ -1,11 +1,12 @@
 """Routes that take new documents, as JSON or as files."""
 
 import asyncio
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from contextlib import suppress
 from typing import Annotated, Any, Literal
 
-import msgspec
-from fastapi import Form, Header, Query, Request, UploadFile
+from fastapi import Form, Query, Request, UploadFile
+from msgspec.structs import replace
 from pydantic import create_model
 
 from kgcore.errors import Conflict, NotFound, Problem, Rejected
@@ -14,14 +15,14 @@ from kgcore.intake.submissions import Refused, SubmissionBody, accepted, check_c
 from kgcore.model.run import DEFAULT_WORKSPACE, Submission
 from kgcore.reading.decoding import check_size
 from kgstream.api import Accepted, Receipt
-from kgstream.gateway.parameters import Body, Graph, Name
+from kgstream.gateway.parameters import Body, Correlation, Graph, Name
 from kgstream.gateway.routing import SCHEMAS, Routes
 
 route = Routes("documents")
 
 LARGE_PATHS = ("/api/documents", "/api/documents/upload")
 
-Correlation = Annotated[str | None, Header(description="Comes back on every event of this request.")]
+Item = Submission | Refused
 IfExists = Annotated[
     Literal["replace", "update", "skip", "refuse"],
     Query(
@@ -57,43 +58,34 @@ def _submission_body() -> dict[str, Any]:
 def _with_correlation(submission: Submission, header: str | None) -> Submission:
     if header is None or submission.correlation is not None:
         return submission
-    return msgspec.structs.replace(submission, correlation=check_correlation(header))
+    return replace(submission, correlation=check_correlation(header))
 
 
-async def _settled(
-    graph: Graph, items: Iterable[Submission | Refused], if_exists: str
-) -> Iterable[Submission | Refused]:
-    """Applies `if_exists` to the documents whose ids are stored or queued."""
+async def _settled(graph: Graph, items: Iterable[Item], if_exists: str) -> Iterable[Item]:
+    """Applies `if_exists` to the documents whose ids are stored or queued. Iterating over the result blocks."""
     if if_exists == "replace":
         return items
     documents, queued = graph.workspace.documents, {job.document for job in await graph.jobs()}
 
-    def is_taken(item: Submission | Refused) -> bool:
-        try:
+    def is_taken(item: Item) -> bool:
+        with suppress(NotFound):
             return isinstance(item, Submission) and (item.id in queued or bool(documents.get(item.id)))
-        except NotFound:
-            return False
+        return False
 
-    def updated(item: Submission) -> Submission:
-        try:
-            stored = documents.submission(item.id).options
-        except NotFound:
-            return item
-        kept = {name: getattr(item.options, name) or getattr(stored, name) for name in ("domain", "filtering")}
-        return msgspec.structs.replace(item, options=msgspec.structs.replace(item.options, **kept))
+    def updated(item: Item) -> Item:
+        with suppress(NotFound):
+            if isinstance(item, Submission):
+                given, stored = item.options, documents.submission(item.id).options
+                kept = {name: getattr(given, name) or getattr(stored, name) for name in ("domain", "filtering")}
+                return replace(item, options=replace(given, **kept))
+        return item
 
-    def each() -> Iterator[Submission | Refused]:
-        for item in items:
-            if isinstance(item, Refused) or not is_taken(item):
-                yield item
-            elif if_exists == "update":
-                yield updated(item)
-            else:
-                yield Refused(item.id, item.workspace, _exists([item.id]), item.correlation)
+    def skipped(item: Item) -> Item:
+        return Refused(item.id, item.workspace, _exists([str(item.id)]), item.correlation) if is_taken(item) else item
 
     if if_exists != "refuse":
-        return each()
-    listed = await asyncio.to_thread(lambda: list(items))
+        return map(updated if if_exists == "update" else skipped, items)
+    listed = await asyncio.to_thread(list, items)
     if taken := await asyncio.to_thread(lambda: [str(item.id) for item in listed if is_taken(item)]):
         raise Conflict.of(_exists(taken))
     return listed
@@ -104,17 +96,17 @@ def _exists(ids: list[str]) -> Problem:
     return Problem("document_exists", f"The workspace already has {', '.join(map(repr, ids[:3]))}{more}.")
 
 
-@route("POST", "/documents", status=202, openapi=_submission_body())
+@route("POST", "/documents", status=202, openapi_extra=_submission_body())
 async def add_text(
-    request: Request, graph: Graph, if_exists: IfExists = "replace", kg_correlation: Correlation = None
+    request: Request, graph: Graph, if_exists: IfExists = "replace", correlation: Correlation = None
 ) -> Accepted:
     """Queue a document given as the JSON of `kg.ingest`. It replaces a document of the same id."""
     submission = accepted(await asyncio.to_thread(parse_json, await request.body()))
     if "workspace" in request.query_params:
         if submission.workspace not in (graph.name, DEFAULT_WORKSPACE):
             raise Rejected("bad_workspace", "The URL and the body name different workspaces.")
-        submission = msgspec.structs.replace(submission, workspace=graph.name)
-    items = await _settled(graph, [_with_correlation(submission, kg_correlation)], if_exists)
+        submission = replace(submission, workspace=graph.name)
+    items = await _settled(graph, [_with_correlation(submission, correlation)], if_exists)
     return await graph.enqueue(*await asyncio.to_thread(lambda: list(items)))
 
 
@@ -123,14 +115,14 @@ async def upload_file(
     graph: Graph,
     upload: Annotated[Upload, Form(media_type="multipart/form-data")],
     if_exists: IfExists = "replace",
-    kg_correlation: Correlation = None,
+    correlation: Correlation = None,
 ) -> Receipt:
     """Queue a file of any supported kind. JSON Lines gives one document a line, and its bad lines are `skipped`."""
     given = {name: value for name, value in dict(upload).items() if value is not None}
     file: UploadFile = given.pop("file")
     check_size(file.size or 0, graph.settings.max_file_bytes)
     fields = {"id": file.filename, "filename": file.filename, "data": await file.read()}
-    submission = _with_correlation(graph.submission(**fields | given), kg_correlation)
+    submission = _with_correlation(graph.submission(**fields | given), correlation)
     await graph.check_for_queue(submission.options)
     receipt = Receipt()
     async for result in graph.enqueue_each(await _settled(graph, expand(submission), if_exists)):
