@@ -1,9 +1,11 @@
 """The explorer in a real browser, against a real gateway with a token and a scripted model."""
 
 import json
+import math
 import re
 import shutil
 import threading
+from itertools import combinations
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -27,6 +29,7 @@ def with_times(call):
         if line.startswith("R|"):
             text = call.sentences[int(line.split("|")[5][1:])]
             lines[-1] += "".join(f"|{word}={year}" for word, year in re.findall(r"(from|until) (\d{4})", text))
+            lines[-1] += "".join(f"|at={year}" for year in re.findall(r" in (\d{4})", text))
             lines[-1] += "|status=planned" * text.endswith("next year.") + "|status=denied" * text.endswith("untrue.")
         for number, text in call.sentences.items() if line.startswith("E|") else ():
             if staff := re.fullmatch(rf"{line.split('|')[1]} has (\d+) staff(?: in (\d+))?\.", text):
@@ -146,7 +149,7 @@ def search(page, name):
 def tab_to(page, text):
     for _ in range(30):
         page.keyboard.press("Tab")
-        if page.evaluate("document.activeElement.textContent") == text:
+        if page.evaluate("document.activeElement.textContent.trim()") == text:
             return page.keyboard.press("Enter")
     return pytest.fail(f"Tab does not reach {text}")
 
@@ -410,7 +413,7 @@ def test_a_large_graph_opens_on_its_topics(page, visit, api, scripted):
     topics.get_by_role("button", name="Molde, ").click()
     expect(page.locator("#list-drawn")).to_have_text("Drawn 43")
     button(page, "Topics").click()
-    button(page, "Draw the whole graph").click()
+    button(page, "Draw the graph").click()
     expect(topics).to_be_hidden()
     expect(page.locator("#list-drawn")).to_have_text("Drawn 120")
 
@@ -477,7 +480,7 @@ def test_errors_use_names_back_returns_the_focus_and_a_phone_fits(page, visit, a
     page.set_viewport_size({"width": 375, "height": 700})
     visit()
     search(page, "Mira Oss")
-    tab_to(page, "founded→Kelp Ltd")
+    tab_to(page, "founded Kelp Ltd")
     expect(page.locator("#inspector h2")).to_have_text("Mira Oss founded Kelp Ltd")
     tab_to(page, "← Back")
     expect(page.locator("#inspector .row", has_text="founded")).to_be_focused()
@@ -497,10 +500,10 @@ def test_time_and_status_are_drawn_listed_and_corrected(page, visit, api):
     api.add("note", f"{past} Kelp Ltd buys Tang AS next year. Kelp Ltd owns Oslo, which is untrue.")
     visit(f"entity={api.entity('Kelp Ltd')['id']}")
     events = page.locator(".timeline .event")
-    expect(events).to_have_text(["2010 – 2018Mira Oss leads Kelp Ltd ended", "from 2019Jon Berg advises Kelp Ltd"])
+    expect(events).to_have_text(["from 2019 Jon Berg advises Kelp Ltd", "2010 – 2018 endedMira Oss leads Kelp Ltd"])
     assert drawn_lines(page) == {
-        "leads (ended)": "dashed triangle",
-        "advises": "solid triangle",
+        "leads (2010 – 2018)": "dashed triangle",
+        "advises (from 2019)": "solid triangle",
         "buys (planned)": "dotted triangle",
         "owns (denied)": "solid tee",
     }
@@ -509,9 +512,9 @@ def test_time_and_status_are_drawn_listed_and_corrected(page, visit, api):
     page.keyboard.press("Enter")
     expect(page.locator("#list-drawn")).to_have_text("Drawn 4")
     expect(page.locator("#inspector .row")).to_have_count(3)
-    assert drawn_lines(page)["leads (ended since)"] == "solid triangle"
+    assert drawn_lines(page)["leads (2010 – 2018)"] == "solid triangle"
 
-    events.last.click()
+    events.first.click()
     button(page, "Edit statement").click()
     page.get_by_role("dialog").get_by_label("From").fill("2014")
     button(page, "Save").click()
@@ -519,11 +522,69 @@ def test_time_and_status_are_drawn_listed_and_corrected(page, visit, api):
     expect(page.locator("#list-drawn")).to_have_text("Drawn 5")
 
 
+def test_open_ends_and_old_documents_are_not_shown_as_the_present(page, visit, api):
+    api.add("old", "Mira Oss leads Kelp Ltd from 2010. Kelp Ltd rents Molde.", date="2011-03-01")
+    api.add("new", "Jon Berg leads Kelp Ltd from 2018. Asta Myhre advises Kelp Ltd from 2012.")
+    api.add("end", "Asta Myhre advises Kelp Ltd from 2012 until 2016.")
+    visit(f"entity={api.entity('Kelp Ltd')['id']}")
+    groups = page.locator("#inspector .group")
+    leaders = groups.filter(has_text="leads")
+    expect(leaders.locator(".row")).to_have_text(
+        ["Jon Berg leads Kelp Ltd from 2018", "Mira Oss leads Kelp Ltd from 2010"]
+    )
+    expect(page.locator(".caution")).to_have_count(1)
+    expect(leaders).to_contain_text("the earlier ones may no longer hold")
+    expect(groups.filter(has_text="advises")).to_contain_text("2012 – 2016")
+    expect(groups.filter(has_text="rents")).to_contain_text("said in 2011")
+
+
+def test_as_of_a_date_what_came_later_is_marked_and_an_exported_page_says_its_date(page, visit, api, tmp_path):
+    api.add(
+        "note", "Kelp Ltd bought Tang AS in 2021. Mira Oss leads Kelp Ltd until 2018. Kelp Ltd has 40 staff in 2024."
+    )
+    (file := tmp_path / "graph.html").write_bytes(
+        api.get("/export", params={"format": "html", "as_of": "2015"}).content
+    )
+    entity = f"entity={api.entity('Kelp Ltd')['id']}"
+
+    for open_page in (lambda: visit(f"{entity}&as_of=2015"), lambda: page.goto(f"{file.as_uri()}#{entity}")):
+        open_page()
+        expect(page.locator("#drawing-note")).to_contain_text("As of 2015")
+        expect(page.locator("details.value summary")).to_have_text("staff40 in 2024later")
+        expect(page.locator("#inspector .row", has_text="Tang AS")).to_contain_text("bought (later)")
+        assert drawn_lines(page) == {
+            "bought (later, 2021)": "dotted triangle",
+            "leads (until 2018)": "solid triangle",
+        }
+
+
+def test_labels_at_a_hub_cover_no_name_and_no_other_label(page, visit, api, scripted):
+    scripted.answer = fan_graph
+    names = (f"Q{a}{b}o" for a in "bdfgklmn" for b in "aeiou")
+    api.add("note", " ".join(f"Oslo knows {', '.join(next(names) for _ in range(5))}." for _ in range(8)))
+    visit()
+    expect(page.locator("#list-drawn")).to_have_text("Drawn 41")
+    labels, nodes = page.locator("#canvas").evaluate(
+        """({ _cyreg: { cy } }) => [
+            cy.edges().filter((edge) => edge.style("label")).map((edge) => ({
+                x: edge.midpoint().x + edge.numericStyle("text-margin-x"),
+                y: edge.midpoint().y + edge.numericStyle("text-margin-y"),
+            })),
+            cy.nodes().map((node) => node.boundingBox()),
+        ]"""
+    )
+    assert len(labels) > 5
+    assert not [
+        at for at in labels for box in nodes if box["x1"] < at["x"] < box["x2"] and box["y1"] < at["y"] < box["y2"]
+    ]
+    assert min(math.dist(a.values(), b.values()) for a, b in combinations(labels, 2)) > 10
+
+
 def test_rival_values_show_their_sentences_and_a_date_settles_their_conflict(page, visit, api):
     api.add("old", "Kelp Ltd has 30 staff.")
     api.add("new", "Kelp Ltd has 400 staff in 2024.")
     visit(f"view=conflicts&entity={api.entity('Kelp Ltd')['id']}")
-    expect(page.locator("details.value summary")).to_have_text("staff400disputed1 other")
+    expect(page.locator("details.value summary")).to_have_text("staff400 in 2024disputed1 other")
     expect(page.locator("details.value blockquote")).to_have_count(2)
 
     conflicts = page.locator("#conflicts-view")
@@ -531,7 +592,7 @@ def test_rival_values_show_their_sentences_and_a_date_settles_their_conflict(pag
     page.get_by_label("At", exact=True).fill("2018")
     button(page, "Save").click()
     expect(conflicts).to_contain_text("No values conflict")
-    expect(page.locator(".timeline .event")).to_have_text(["in 2018staff: 30", "in 2024staff: 400"])
+    expect(page.locator(".timeline .event")).to_have_text(["in 2024 staff: 400", "in 2018 staff: 30"])
 
 
 def test_passages_show_their_chain_and_an_answer_stops_and_goes_with_its_source(page, visit, api, scripted):

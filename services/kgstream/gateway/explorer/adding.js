@@ -34,24 +34,15 @@ export async function optionFields(unset) {
   const [domains, presets] = await Promise.all([api.domains(), api.presets()]);
   const select = (label, values, standard) =>
     field(label, { choices: [["", unset ?? standard], ...values.map((value) => [value, value])] });
+  const names = domains.items.map(({ name }) => name);
   const fields = {
-    domain: select(
-      "Domain",
-      domains.items.map(({ name }) => name),
-      "Detect",
-    ),
+    domain: select("Domain", names, "Detect"),
     filtering: select("Filtering", presets, "The domain’s"),
     depth: select("Depth", ["quick", "full"], "Default"),
   };
   const values = () =>
     Object.fromEntries(Object.entries(fields).flatMap(([name, { value }]) => (value ? [[name, value]] : [])));
-  return Object.assign(
-    el(
-      "div.columns",
-      Object.values(fields).map(({ label }) => label),
-    ),
-    { values },
-  );
+  return Object.assign(el("div.columns", Object.values(fields)), { values });
 }
 
 async function addDialog() {
@@ -62,7 +53,7 @@ async function addDialog() {
   const options = await optionFields();
   await formDialog({
     title: "Add documents",
-    content: [files.label, text.label, el("div.columns", name.label, date.label), options],
+    content: [files, text, el("div.columns", name, date), options],
     confirm: "Add",
     async submit() {
       const firstWords = [...text.value.trim().split(/\s+/, 6).join(" ")].slice(0, 60).join("");

@@ -49,6 +49,9 @@ export function follow(keys, show, { view } = {}) {
   followers.push({ keys, show, view });
 }
 
+/** Follows the address alone. With no `keys`, `show` is called once, or whenever its `view` is opened. */
+export const followAddress = (keys, show, options) => follow(keys, ({ moved }) => moved && show(), options);
+
 function update({ changed = false } = {}) {
   const shown = followers.map((follower) => {
     const seen = follower.seen;

@@ -1,10 +1,11 @@
 // Calls the gateway. In an exported file, offline.js replaces this module.
-import { encode } from "./address.js";
+import { address, encode } from "./address.js";
 import { field, formDialog } from "./dialog.js";
 import { signal } from "./signals.js";
 
 export const live = true;
 export const workspace = new URLSearchParams(location.search).get("workspace") || "default";
+export const asOf = () => address.as_of;
 
 let askingForToken;
 
@@ -13,7 +14,7 @@ function askForToken() {
   const input = field("Token", { type: "password", required: true, pattern: "[ -~]+" });
   askingForToken ??= formDialog({
     title: wrong ? "That token is not right" : "This server needs its token",
-    content: [input.label, "It is the value of KGSTREAM_HTTP_TOKEN. This tab keeps it until you close it."],
+    content: [input, "It is the value of KGSTREAM_HTTP_TOKEN. This tab keeps it until you close it."],
     confirm: "Continue",
     submit: () => sessionStorage.setItem("token", input.value.trim()),
   }).then((given) => {

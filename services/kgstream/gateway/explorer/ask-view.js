@@ -3,13 +3,13 @@ import { address, follow, go } from "./address.js";
 import { api } from "./api.js";
 import { version } from "./changes.js";
 import { conflictCard } from "./conflicts-view.js";
-import { verb } from "./details.js";
-import { button, byId, el, fill, latestInto } from "./dom.js";
+import { button, byId, count, el, fault, fill, latestInto } from "./dom.js";
 import { evidenceCard, stillStands } from "./evidence.js";
 import { asOfField, documentField } from "./filters.js";
 import { inspect } from "./inspector.js";
 import { entityField } from "./search.js";
 import { signal } from "./signals.js";
+import { timeOf, verb } from "./times.js";
 
 const [answerArea, passageArea, pathArea] = [0, 1, 2].map(() => el("div", { "aria-live": "polite" }));
 const [intoAnswer, intoPassages, intoPaths] = [answerArea, passageArea, pathArea].map(latestInto);
@@ -22,7 +22,6 @@ const question = el("input.grow", {
 });
 const request = () => ({ document: address.within, as_of: address.as_of });
 const keyOf = () => JSON.stringify([address.question, request()]);
-const fault = (error) => el("p.fault", error.message);
 // The last question that was put to the model. Only the user does that, since a link must not spend tokens.
 let asked;
 
@@ -45,7 +44,7 @@ export function startAsk() {
     answerArea,
     passageArea,
     el("h2", "How are two entities connected?"),
-    form(() => go({ from: from.chosen(), to: to.chosen() }), from.label, to.label, el("button", "Find paths")),
+    form(() => go({ from: from.chosen(), to: to.chosen() }), from, to, el("button", "Find paths")),
     pathArea,
   );
   follow(["question", "within", "as_of"], showQuestion, { view: "ask" });
@@ -64,8 +63,8 @@ function showQuestion({ moved }) {
   }
   const chip = (id) => button(`${id} ×`, () => go({ within: address.within.filter((each) => each !== id) }), ".chip");
   fill(chips, address.within.map(chip));
-  const passages = address.question ? api.retrieve({ q: address.question, ...request() }).then(passagesOf) : null;
-  return Promise.all([intoPassages(Promise.resolve(passages).catch(fault), { ifDifferent: !moved }), showAnswer()]);
+  const passages = address.question && api.retrieve({ q: address.question, ...request() }).then(passagesOf).catch(fault);
+  return Promise.all([intoPassages(passages, { ifDifferent: !moved }), showAnswer()]);
 }
 
 async function ask() {
@@ -123,11 +122,11 @@ async function citationCard(citation) {
 
 async function passagesOf({ items, weak, message, vectors_ready: ready }) {
   const cards = items.map(async (passage) => {
-    const card = await evidenceCard(passage);
-    const via = passage.via.join(", ");
+    const card = await evidenceCard(passage, { names: passage.via });
+    const via = passage.via.join(" → ");
     const chain = via && el("p.via", el("span.muted", "Reached through "), via);
     const facts = passage.statements.map(factButton);
-    const stated = facts.length > 0 && el("details", el("summary", `Facts here: ${facts.length}`), facts);
+    const stated = facts.length > 0 && el("details", el("summary", `${count(facts.length, "fact")} from this passage`), facts);
     if (chain || stated) card.append(el("footer", chain, stated));
     return card;
   });
@@ -142,21 +141,18 @@ async function passagesOf({ items, weak, message, vectors_ready: ready }) {
 
 function showPaths() {
   const { from, to, as_of } = address;
-  const paths = from && to ? api.paths({ source: from, target: to, as_of }).then(pathsOf) : null;
-  return intoPaths(Promise.resolve(paths).catch(fault));
+  return intoPaths(from && to && api.paths({ source: from, target: to, as_of }).then(pathsOf).catch(fault));
 }
 
 function pathsOf(paths) {
   const cards = paths.map((path) => {
     const name = (id) => path.entities.find((entity) => entity.id === id).name;
-    const steps = path.relations.map((step) =>
-      button([name(step.source), verb(step), name(step.target)], () => inspect("relation", step.id), ".row"),
-    );
-    return el(
-      "div.card.toolbar",
-      el("div.grow", steps),
-      button("Draw", () => signal("trace", path)),
-    );
+    const steps = path.relations.map((step) => {
+      const label = [name(step.source), verb(step), name(step.target), el("span.type", timeOf(step))];
+      return button(label, () => inspect("relation", step.id), ".row.relation");
+    });
+    const draw = button("Draw", () => signal("trace", path));
+    return el("div.card.toolbar", el("div.grow", steps), draw);
   });
   return cards.length ? cards : el("p", "No path of up to four steps joins them.");
 }

@@ -5,17 +5,18 @@ export function canvasStyle() {
   const names = ["ink", "muted", "edge", "ground", "accent", "warn", "bad"];
   const [ink, muted, line, ground, accent, warn, bad] = names.map((name) => page.getPropertyValue(`--${name}`).trim());
   const coloured = (colour) => ({ "line-color": colour, "target-arrow-color": colour, color: colour });
-  const label = { label: "data(label)", "font-family": page.fontFamily, "text-outline-color": ground };
+  const text = { "font-family": page.fontFamily, "font-size": "data(fontSize)", "text-outline-color": ground };
+  const unreal = { "line-style": "dotted", "target-arrow-fill": "hollow" };
   const rules = {
     node: {
-      ...label,
+      ...text,
+      label: "data(label)",
       width: "data(size)",
       height: "data(size)",
       "background-color": "data(colour)",
       "border-width": 2,
       "border-color": ground,
       color: ink,
-      "font-size": "data(fontSize)",
       "min-zoomed-font-size": 7,
       "text-valign": "bottom",
       "text-margin-y": 4,
@@ -24,37 +25,37 @@ export function canvasStyle() {
       "text-outline-width": 2.5,
     },
     edge: {
-      ...label,
+      ...text,
       width: "data(width)",
       "curve-style": "bezier",
       "line-color": line,
       "target-arrow-color": line,
       "target-arrow-shape": "triangle",
       color: muted,
-      "font-size": 13,
       "min-zoomed-font-size": 7,
       "text-rotation": "autorotate",
       "text-outline-width": 3,
     },
-    "edge[?crowded]": { label: "", "curve-style": "straight" },
+    "edge[?crowded]": { "curve-style": "straight" },
+    "edge[?offset]": { label: "data(label)", "text-margin-x": "data(offset.x)", "text-margin-y": "data(offset.y)" },
     ".faded": { opacity: 0.55 },
     "edge.faded[?crowded]": { opacity: 0.3 },
     "edge.near": { "line-color": muted, "target-arrow-color": muted },
     "edge.near[?crowded]": { "line-opacity": 0.55 },
     "node.near, node.chosen": { "z-index": 2 },
     "node.chosen": { "outline-width": 3, "outline-color": accent, "min-zoomed-font-size": 0, "z-index": 3 },
+    'edge[look="covers"]': { ...coloured(ink), width: 3 },
     "edge.chosen, edge.pointed": {
       label: "data(label)",
-      "line-color": accent,
-      "target-arrow-color": accent,
-      color: accent,
+      ...coloured(accent),
       "font-weight": "bold",
       "min-zoomed-font-size": 0,
       "z-index": 2,
     },
-    'edge[mood="ended"]': { "line-style": "dashed", "line-dash-pattern": [7, 5] },
-    'edge[mood="planned"]': { ...coloured(warn), "line-style": "dotted", "target-arrow-fill": "hollow" },
-    'edge[mood="denied"]': { ...coloured(bad), "target-arrow-shape": "tee" },
+    'edge[look="ended"]': { "line-style": "dashed", "line-dash-pattern": [7, 5] },
+    'edge[look="later"]': unreal,
+    'edge[look="planned"], edge[look="alleged"]': { ...coloured(warn), ...unreal },
+    'edge[look="denied"]': { ...coloured(bad), "target-arrow-shape": "tee" },
     "edge.chosen": { width: 3 },
     ".pointed": { opacity: 1, "min-zoomed-font-size": 0, "z-index": 3 },
   };

@@ -1,12 +1,16 @@
 // Draws the graph with Cytoscape.
 import cytoscape from "./vendor/cytoscape.js";
 import { canvasStyle } from "./canvas-style.js";
-import { byId } from "./dom.js";
+import { byId, el, fill } from "./dom.js";
 import { describe, lineId } from "./drawing.js";
 import { closeInspector, inspect } from "./inspector.js";
+import { placeLabels } from "./labels.js";
 import { arrange, settle } from "./layout.js";
 import { signal } from "./signals.js";
 import { viewportOf } from "./viewport.js";
+
+// With more lines than these, labels would bury a selection, or the hub of a crowded drawing.
+const FEW_LINES = 30;
 
 const container = byId("canvas");
 const cy = cytoscape({ container, style: canvasStyle(), minZoom: 0.05, maxZoom: 3, autounselectify: true });
@@ -68,8 +72,18 @@ export function mark(chosen) {
     near.not(marked).addClass("near");
     cy.elements().not(near).addClass("faded");
   });
+  label();
   viewport.approach(near);
   viewport.reveal(marked.union(marked.connectedNodes()));
+}
+
+/** The selection's lines are labelled first, and then those that say more than "it holds". */
+function label() {
+  const few = cy.edges().length <= FEW_LINES;
+  const lines = few || (cy.$(".chosen").empty() && !drawing.crowded) ? cy.edges() : cy.edges(".chosen, .near");
+  const weight = (line) => 4 * line.hasClass("chosen") + 2 * line.hasClass("near") + Boolean(line.data("look"));
+  const ordered = [...lines].sort((a, b) => weight(b) - weight(a));
+  placeLabels(cy, drawing.crowded && ordered.length > FEW_LINES ? [] : ordered);
 }
 
 // A relation that has ended is drawn as holding if the drawing is for a date that it covers.
@@ -81,7 +95,9 @@ function update(subgraph) {
   for (const entity of subgraph.entities) entities.set(entity.id, entity);
   for (const relation of subgraph.relations) relations.set(relation.id, relation);
   drawing = describe([...entities.values()], [...relations.values()]);
-  for (const key of byId("line-key").children) key.hidden = !drawing.lines.some(({ mood }) => key.className === mood);
+  const looks = new Set(drawing.lines.map(({ look }) => look).filter(Boolean));
+  const keys = [...looks].sort().map((look) => el(`span.${look}`, look === "covers" ? "stated for that date" : look));
+  fill(byId("line-key"), keys);
   const before = cy.nodes();
   cy.batch(() => {
     cy.edges().remove();
@@ -96,6 +112,7 @@ function update(subgraph) {
 // `onetap` fires only if no second click follows. Opening the inspector sooner would move the node between the clicks.
 cy.on("onetap", "node", ({ target }) => inspect("entity", target.id()));
 cy.on("dbltap", "node", ({ target }) => signal("expand", target.id()));
+cy.on("dragfree", label);
 cy.on("tap", "edge", ({ target }) => inspect("relation", target.data("bundle")[0].id));
 cy.on("tap", ({ target }) => target === cy && closeInspector());
 cy.on("mouseover mouseout", "node, edge", ({ target, type }) => {

@@ -6,12 +6,12 @@ export const DATE = {
   title: "A year, a month or a day: 2019, 2019-06 or 2019-06-30",
 };
 
-/** Builds an input, or a select if given `choices` ([value, text]). Put its `.label`, which wraps it, on the page. */
+/** Builds an input, or a select if given `choices` ([value, text]). On a page, it brings its label. */
 export function field(text, { tag = "input", choices, ...properties } = {}) {
   const options = choices?.map(([value, name]) => el("option", { value }, name));
   const control = el(choices ? "select" : tag, properties, options);
   if (choices && properties.value) control.value = properties.value;
-  control.label = el("label.field", el("span", text), control);
+  control.labelled = el("label.field", el("span", text), control);
   return control;
 }
 
@@ -19,19 +19,14 @@ export function field(text, { tag = "input", choices, ...properties } = {}) {
 export function suggestingField(text, suggestions, properties) {
   const input = field(text, properties);
   input.setAttribute("list", "suggestions");
-  input.label.append(
-    el(
-      "datalist",
-      { id: "suggestions" },
-      suggestions.slice(0, 200).map((value) => el("option", { value })),
-    ),
-  );
+  const options = suggestions.slice(0, 200).map((value) => el("option", { value }));
+  input.labelled.append(el("datalist", { id: "suggestions" }, options));
   return input;
 }
 
 export function choice(type, text, properties) {
   const input = el("input", { type, ...properties });
-  input.label = el("label.choice", input, el("span", text));
+  input.labelled = el("label.choice", input, el("span", text));
   return input;
 }
 

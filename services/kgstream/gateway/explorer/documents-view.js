@@ -4,12 +4,12 @@ import { address, go } from "./address.js";
 import { api } from "./api.js";
 import { catchUp } from "./changes.js";
 import { formDialog } from "./dialog.js";
-import { button, byId, count, debounced, el, fill, latestInto, number, sum } from "./dom.js";
-import { BUILT_IN } from "./evidence.js";
+import { badge, button, byId, count, debounced, el, fill, latestInto, number, sum } from "./dom.js";
+import { builtInBadge } from "./evidence.js";
 import { inspect } from "./inspector.js";
 import { canRetry, followRuns, retry } from "./jobs.js";
 import { notify } from "./notices.js";
-import { statusBadge, usageFigures } from "./report.js";
+import { usageFigures } from "./report.js";
 
 const PER_PAGE = 50;
 const PER_REQUEST = 500;
@@ -103,12 +103,7 @@ async function rowOf(stored) {
       title && title !== id && el("p.muted", title),
       error && el("p.fault", error.message, " ", (await canRetry(run)) && button("Retry", () => retry(id), ".link")),
     ),
-    el(
-      "td",
-      statusBadge(stored.status),
-      " ",
-      run?.strategy === "guided" && el("span.badge", { title: BUILT_IN }, "built-in model"),
-    ),
+    el("td", badge(stored.status), " ", builtInBadge(run?.strategy)),
     el("td.minor", stored.domain),
     [...counts, tokens].map((value) => el("td.figure", number(value))),
   );

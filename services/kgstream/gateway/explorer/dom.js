@@ -2,7 +2,9 @@
 
 export const byId = (id) => document.getElementById(id);
 
-const present = (children) => children.flat(Infinity).filter((child) => child || child === 0);
+// A form's control stands for the label that wraps it.
+const present = (children) =>
+  children.flat(Infinity).flatMap((child) => (child || child === 0 ? [child.labelled ?? child] : []));
 
 /** el("p.muted", {properties}?, ...children). Children may be nested in lists; null, false and "" are left out. */
 export function el(selector, ...children) {
@@ -53,7 +55,7 @@ export function refocus(node, place) {
 }
 
 /** Builds a paged list. `load(offset)` returns `{items, total}`, and `row(item, page)` renders one item. */
-export async function pagedList(load, row, empty = "") {
+export async function pagedList(load, row = (item) => item, empty = "") {
   const rows = el("div.rows");
   const more = button("", async () => (await extend())?.querySelector("button, input, summary")?.focus(), ".link.more");
   const list = el("div", rows, more);
@@ -73,16 +75,16 @@ export async function pagedList(load, row, empty = "") {
 }
 
 /**
- * Returns a function that fills `node` with a promise's result, unless it has been called again meanwhile. The focus
- * stays where it was. With `ifDifferent`, content that has not changed stays as the user has unfolded it.
+ * Returns a function that fills `node` with content once it is ready, unless it has been called again meanwhile. The
+ * focus stays where it was. With `ifDifferent`, content that has not changed stays as the user has unfolded it.
  */
 export function latestInto(node) {
-  let latest;
+  let calls = 0;
   let markup;
-  return async (promise, { ifDifferent = false } = {}) => {
-    latest = promise;
-    const holder = el("div", await promise);
-    if (latest !== promise) return false;
+  return async (content, { ifDifferent = false } = {}) => {
+    const call = ++calls;
+    const holder = el("div", await content);
+    if (call !== calls) return false;
     if (ifDifferent && holder.innerHTML === markup) return true;
     markup = holder.innerHTML;
     const place = focusIn(node);
@@ -92,14 +94,15 @@ export function latestInto(node) {
   };
 }
 
+export const fault = (error) => el("p.fault", error.message);
+
 /** Returns a function that shows a view: a heading, followed by the content that `load` resolves to. */
 export function sheet(id, [title, about], load) {
   const body = el("div", el("p.muted", "Loading…"));
   const into = latestInto(body);
   return () => {
     if (!body.isConnected) fill(byId(id), el("h2", title), el("p.muted", about), body);
-    const content = load().catch((error) => el("p.fault", error.message));
-    return into(content, { ifDifferent: true });
+    return into(load().catch(fault), { ifDifferent: true });
   };
 }
 
@@ -115,31 +118,18 @@ export const slice = (items, offset, limit = 50) => ({
   items: items.slice(offset, offset + limit),
   total: items.length,
 });
+
+/** Returns a `load` for `pagedList`. Its first page has `first` items, or all if that would leave just one. */
+export const pagesOf = (items, first) => (offset) => slice(items, offset, offset || items.length === first + 1 ? 50 : first);
+
 export const number = (value) => value.toLocaleString("en");
 export const count = (value, one, many = `${one}s`) => `${number(value)} ${value === 1 ? one : many}`;
 export const words = (code) => code.replaceAll("_", " ");
 export const isInGraph = ({ status = "done" }) => status === "done" || status === "partial";
 
-/** Returns "denied", "planned" or "ended", or nothing for a relation that holds, now or at the date asked for. */
-export function moodOf({ type, ended, rank }) {
-  if (type.startsWith("not_")) return "denied";
-  if (type.startsWith("planned_")) return "planned";
-  return ended && rank !== "covers" ? "ended" : undefined;
-}
-
-export const plainVerb = ({ type }) => words(type.replace(/^(not|planned)_/, ""));
-
-export function verbOf(relation) {
-  const mood = moodOf(relation) ?? (relation.ended && "ended since");
-  return plainVerb(relation) + (mood ? ` (${mood})` : "");
-}
-
+export const joined = (parts) => parts.filter(Boolean).join(" · ");
 export const sum = (values) => values.reduce((total, value) => total + value, 0);
 export const sizeOf = ({ entities, relations }) =>
   `${count(entities, "entity", "entities")}, ${count(relations, "relation")}`;
+export const badge = (status) => status && el(`span.badge.${status}`, status);
 export const tally = (total) => el("span.tally", number(total));
-export const figures = (pairs) =>
-  el(
-    "dl.figures",
-    pairs.map(([label, value]) => el("div", el("dt", label), el("dd", value))),
-  );

@@ -1,8 +1,9 @@
-// Chooses what is drawn. Relations from one entity to another share a line, but those that have ended, are planned or
-// are denied have lines of their own. In a crowded drawing, each entity keeps its strongest lines, and the rest are
-// minor: they show only while an end is selected.
-import { moodOf, sum, verbOf } from "./dom.js";
+// Chooses what is drawn. Relations from one entity to another share a line, unless they differ in mood, as when one has
+// ended. In a crowded drawing, each entity keeps its strongest lines, and the rest are minor: they show only while an
+// end is selected.
+import { sum } from "./dom.js";
 import { colourOf } from "./palette.js";
+import { moodOf, plainVerb, timeOf } from "./times.js";
 
 const CROWDED_LINES = 200;
 const LINES_KEPT = 2;
@@ -24,12 +25,11 @@ export function describe(entities, relations) {
 
   const crowded = lines.length > CROWDED_LINES;
   const kept = new Set([...incident.values()].flatMap((own) => own.slice(0, LINES_KEPT)));
-  for (const line of lines) Object.assign(line, { crowded, minor: crowded && !kept.has(line) });
-
   const weights = entities.map(({ id }) => sum(incident.get(id).map(({ bundle }) => bundle.length)));
   const heaviest = Math.max(8, ...weights);
   // A larger drawing is seen from further away, so its main nodes are drawn larger.
   const scale = Math.min(3, Math.max(1, Math.sqrt(entities.length / 20)));
+  for (const line of lines) Object.assign(line, { crowded, minor: crowded && !kept.has(line), fontSize: 10 + 2 * scale });
   const nodes = entities.map((entity, index) => nodeData(entity, Math.sqrt(weights[index] / heaviest), scale));
   return { nodes: nodes.sort((a, b) => b.size - a.size), lines, crowded };
 }
@@ -43,8 +43,13 @@ const nodeData = ({ id, name, type }, prominence, scale) => ({
 });
 
 function lineData(id, bundle) {
-  const [{ source, target }] = bundle;
-  const label = shorten(verbOf(bundle[0])) + (bundle.length > 1 ? ` +${bundle.length - 1}` : "");
+  const [first] = bundle;
+  const mood = moodOf(first);
+  // A label has room for years, and the details give the months and days.
+  const years = timeOf(first).replace(/-\d\d|\b[io]n /g, "");
+  const when = mood === "ended" && years.includes("–") ? years : [mood, years].filter(Boolean).join(", ");
+  const label = shorten(plainVerb(first)) + (when && ` (${when})`) + (bundle.length > 1 ? ` +${bundle.length - 1}` : "");
   const width = Math.min(5, 1.4 * Math.sqrt(bundle.length));
-  return { id, source, target, label, bundle, mood: moodOf(bundle[0]) ?? "", width };
+  const look = mood ?? (first.rank === "covers" ? "covers" : "");
+  return { id, source: first.source, target: first.target, label, bundle, look, width };
 }

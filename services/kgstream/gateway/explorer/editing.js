@@ -98,7 +98,7 @@ export async function editEntity(entity = { name: "", type: "", description: "",
   const properties = pairsField("Properties", entity.properties);
   await editDialog("entity", {
     title: entity.id ? "Edit entity" : "New entity",
-    content: [name, type, description, aliases, properties].map(({ label }) => label),
+    content: [name, type, description, aliases, properties],
     confirm: "Save",
     submit() {
       const changes = changesOf(entity, {
@@ -127,7 +127,7 @@ async function relate(entity) {
   const target = entityField("To", { except: entity.id });
   await editDialog("relation", {
     title: `New relation from ${entity.name}`,
-    content: [type.label, target.label, description.label],
+    content: [type, target, description],
     confirm: "Save",
     submit: () =>
       api.create("relations", {
@@ -143,7 +143,7 @@ async function editRelation(relation) {
   const [type, description] = await relationFields(relation);
   await editDialog("relation", {
     title: "Edit relation",
-    content: [type.label, description.label],
+    content: [type, description],
     confirm: "Save",
     submit() {
       const changes = changesOf(
@@ -159,10 +159,7 @@ function merge(entity) {
   const other = entityField("The same thing as", { except: entity.id });
   return editDialog("entity", {
     title: `Merge into ${entity.name}`,
-    content: [
-      other.label,
-      el("p.muted", `Its relations and sentences move to ${entity.name}, and its name becomes an alias.`),
-    ],
+    content: [other, el("p.muted", `Its relations and sentences move to ${entity.name}, and its name becomes an alias.`)],
     confirm: "Merge",
     submit: () => api.merge(entity.id, [other.chosen()]),
   });
@@ -186,14 +183,7 @@ async function split(entity) {
   const name = field("Its name, if different", { placeholder: entity.name });
   await editDialog("entity", {
     title: `Split ${entity.name}`,
-    content: [
-      el("p", "Which documents speak of a different one?"),
-      el(
-        "div.choices",
-        boxes.map(({ label }) => label),
-      ),
-      name.label,
-    ],
+    content: [el("p", "Which documents speak of a different one?"), el("div.choices", boxes), name],
     confirm: "Split",
     submit() {
       const documents = boxes.filter(({ checked }) => checked).map(({ value }) => value);

@@ -14,12 +14,11 @@ export const BUILT_IN =
 const sources = new Map();
 on("changed", () => sources.clear());
 
-function sourceOf(id) {
-  if (!sources.has(id))
-    sources.set(
-      id,
-      api.source(id).catch(() => ({ id })),
-    );
+export const builtInBadge = (strategy) => strategy === "guided" && el("span.badge", { title: BUILT_IN }, "built-in model");
+
+export function sourceOf(id) {
+  const load = () => api.source(id).catch(() => ({ id }));
+  if (!sources.has(id)) sources.set(id, load());
   return sources.get(id);
 }
 
@@ -34,16 +33,18 @@ export async function evidenceSection(id) {
   return el("section", el("h3", "Evidence", tally(list.total)), list);
 }
 
-export async function evidenceCard(span, { open = false } = {}) {
+/** With `open`, it starts in its source. `names` are stressed in the quotation. */
+export async function evidenceCard(span, { open = false, names = [] } = {}) {
   const { id, title, date, strategy, run } = await sourceOf(span.document);
   const caption = el(
     "figcaption",
     el("span.name", { title: title || id }, id),
     date && el("span.page", date),
     span.page && el("span.page", `page ${span.page}`),
-    strategy === "guided" && el("span.badge", { title: BUILT_IN }, "built-in model"),
+    span.headings?.length > 0 && el("span.name.page", span.headings.join(" › ")),
+    builtInBadge(strategy),
   );
-  const quotation = () => el("blockquote", reflow(span.text));
+  const quotation = () => el("blockquote", stressed(withoutLinks(reflow(span.text)), names));
   let body = quotation();
   const card = el("figure.evidence", { "data-run": run ?? "" }, caption, body);
   if (!live) return card;
@@ -64,6 +65,14 @@ export async function evidenceCard(span, { open = false } = {}) {
 /** Joins lines that a hard wrap broke in mid-sentence. */
 const reflow = (text) => text.replace(/(?<=[^.!?:|。\r\n])\r?\n(?=[^\r\n])/g, " ");
 
+/** A Markdown link shows as its words, and the source has its address. */
+const withoutLinks = (text) => text.replace(/\[([^[\]]+)\]\(https?:[^\s()]+\)/g, "$1");
+
+function stressed(text, [name, ...others]) {
+  if (!name) return text;
+  return text.split(name).map((part, index) => [index > 0 && el("strong", name), stressed(part, others)]);
+}
+
 /** Tells whether a span's document is still in the graph, with the same text at that place. */
 export async function stillStands({ document, start, end, text }) {
   return isInGraph(await api.document(document)) && (await api.text(document, start, end)).text === text;
@@ -79,28 +88,21 @@ async function passage({ document, start, end, text }) {
   const sentence = el("mark", reflow(text));
   const body = el("p", reflow(before), sentence, reflow(after));
 
-  const earlier = button(
-    "Earlier",
-    async () => {
-      const more = await api.text(document, Math.max(0, from - STEP), from);
-      const height = box.scrollHeight;
-      from = more.start;
-      body.prepend(reflow(more.text));
-      box.scrollTop += box.scrollHeight - height;
-      trim();
-    },
-    ".link.repeats",
-  );
-  const later = button(
-    "Later",
-    async () => {
-      const more = await api.text(document, to, to + STEP);
-      to = more.end;
-      body.append(reflow(more.text));
-      trim();
-    },
-    ".link.repeats",
-  );
+  async function showEarlier() {
+    const more = await api.text(document, Math.max(0, from - STEP), from);
+    const height = box.scrollHeight;
+    from = more.start;
+    body.prepend(reflow(more.text));
+    box.scrollTop += box.scrollHeight - height;
+    trim();
+  }
+  async function showLater() {
+    const more = await api.text(document, to, to + STEP);
+    to = more.end;
+    body.append(reflow(more.text));
+    trim();
+  }
+  const [earlier, later] = [button("Earlier", showEarlier, ".link.repeats"), button("Later", showLater, ".link.repeats")];
   function trim() {
     earlier.hidden = from === 0;
     later.hidden = to >= around.length;

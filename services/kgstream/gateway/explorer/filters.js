@@ -1,5 +1,5 @@
 // The fields that limit a view to a date or to documents.
-import { address, follow, go } from "./address.js";
+import { address, followAddress, go } from "./address.js";
 import { api } from "./api.js";
 import { combobox } from "./combobox.js";
 import { DATE } from "./dialog.js";
@@ -9,7 +9,7 @@ export function asOfField() {
   const input = el("input", { ...DATE, placeholder: "any time" });
   const submit = () => input.reportValidity() && go({ as_of: input.value });
   input.onchange = submit;
-  follow(["as_of"], ({ moved }) => moved && (input.value = address.as_of ?? ""));
+  followAddress(["as_of"], () => (input.value = address.as_of ?? ""));
   return el("label.as-of", el("span", "As of"), input);
 }
 

@@ -1,20 +1,22 @@
 // Chooses what the canvas draws, from the address.
-import { address, follow, go, write } from "./address.js";
-import { api, live } from "./api.js";
+import { address, follow, followAddress, go, write } from "./address.js";
+import { api, asOf, live } from "./api.js";
 import * as canvas from "./canvas.js";
 import { button, byId, count, el, fill } from "./dom.js";
 import { notify } from "./notices.js";
 import { refilter, showLegend, showList, startSidebar } from "./sidebar.js";
 import { on, signal } from "./signals.js";
-import { backToTopics, chosenTopic, showTopics } from "./topics.js";
+import { backToTopics, chosenTopic, showTopics, wantsTopics } from "./topics.js";
 
-const FIRST_DRAWN = 120;
+// More names than these would be too small to read.
+const FIRST_DRAWN = matchMedia("(max-width: 600px)").matches ? 40 : 120;
 const MOST_DRAWN = 480;
 const MOST_RELATIONS = 500;
 const RELATIONS_PER_EXPANSION = 60;
 
 let latest;
-let large = false;
+// A large graph opens on its topics, which then cover the canvas.
+let [large, covered] = [false, false];
 let selection = null;
 
 const limit = () => Math.min(MOST_DRAWN, Number(address.limit) || FIRST_DRAWN);
@@ -32,7 +34,15 @@ export function startGraph() {
     canvas.mark({ entities: subgraph.entities.map(({ id }) => id), relations: subgraph.relations });
   });
   follow(["type", "document", "topic", "limit", "as_of"], load);
-  follow(["drawn", "entity", "relation", "expand"], ({ moved }) => moved && showTopics(large));
+  followAddress(["drawn", "entity", "relation", "expand"], () => {
+    keepDrawn();
+    return large && covered !== wantsTopics() && load({ moved: true });
+  });
+}
+
+/** The drawing stays once the user has seen it, so that closing the inspector does not hide it. */
+function keepDrawn() {
+  if (large && (address.entity || address.relation)) write({ drawn: "all" }, { replace: true });
 }
 
 function load({ moved }) {
@@ -49,28 +59,30 @@ function load({ moved }) {
 
 async function read() {
   const { type, document, as_of } = address;
-  const topic = live ? await chosenTopic() : undefined;
-  const entity = topic?.entities.map(({ id }) => id);
-  return Promise.all([
-    topic,
-    api.summary({ document }),
+  const [summary, topic] = await Promise.all([api.summary({ document }), live && chosenTopic()]);
+  const isLarge = live && !document && summary.entities - summary.isolated > FIRST_DRAWN;
+  if (isLarge && wantsTopics()) return { summary, isLarge, parts: [] };
+  const entity = topic ? topic.entities.map(({ id }) => id) : null;
+  const [overview, expanded] = await Promise.all([
     api.overview({ type, document, as_of, entity, limit: limit() }),
     // These requests may fail, since an edit may have deleted an expanded entity.
     Promise.allSettled([...new Set(address.expand)].map(expansionOf)),
   ]);
+  return { summary, topic, isLarge, parts: [overview, ...expanded.flatMap(({ value }) => value ?? [])] };
 }
 
-function show([topic, summary, overview, expanded], { steady }) {
-  const parts = [overview, ...expanded.flatMap(({ value }) => value ?? [])];
+/** `parts` are the subgraphs to draw, with the overview first. There are none if the topics are to be shown. */
+function show({ summary, topic, isLarge, parts }, { steady }) {
   const unique = (kind) => [...new Map(parts.flatMap((part) => part[kind]).map((item) => [item.id, item])).values()];
+  [large, covered] = [isLarge, !parts.length];
+  keepDrawn();
   showLegend(summary);
   canvas.draw({ entities: unique("entities"), relations: unique("relations") }, { steady });
   byId("filters").hidden = !summary.entities && !isFiltered();
-  large = live && !address.document && summary.entities - summary.isolated > FIRST_DRAWN;
-  showNote(topic, overview.truncated && !topic);
+  showNote(topic, parts[0]?.truncated && !topic);
   showEmptyState(topic, summary);
   if (!steady) select();
-  return Promise.all([showList(), showTopics(large)]);
+  return Promise.all([showList(), showTopics(covered, summary)]);
 }
 
 /** Returns the entity's relations that pass the filters. Each time that the address names it adds more of them. */
@@ -129,9 +141,9 @@ function showNote(topic, truncated) {
   const notes = [
     large && [backToTopics(), " › "],
     topic && [el("strong", topic.label), topic.size > topic.entities.length ? ", with its main entities. " : " "],
-    address.as_of && live && el("strong", `As of ${address.as_of}. `),
-    truncated && "The best-connected entities are drawn; search finds the rest. ",
-    canvas.isCrowded() && "Select one to see its other lines. ",
+    asOf() && el("strong", `As of ${asOf()}. `),
+    truncated && "The best-connected entities. ",
+    canvas.isCrowded() && "Select one to see all its lines. ",
     truncated && limit() < MOST_DRAWN && more,
   ];
   fill(byId("drawing-note"), notes);

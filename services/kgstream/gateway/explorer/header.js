@@ -1,5 +1,5 @@
 // The header's controls: views, workspaces and export.
-import { address, follow, go } from "./address.js";
+import { address, follow, followAddress, go } from "./address.js";
 import { api, workspace } from "./api.js";
 import { startAsk } from "./ask-view.js";
 import { catchUp } from "./changes.js";
@@ -23,7 +23,7 @@ const FORMATS = [
 export function startHeader() {
   const tabs = [...byId("views").children];
   for (const tab of tabs) tab.onclick = () => go({ view: tab.dataset.view });
-  follow(["view"], () => {
+  followAddress(["view"], () => {
     const open = tabs.find((tab) => tab.dataset.view === address.view) ?? tabs[0];
     for (const tab of tabs) {
       tab.ariaCurrent = tab === open ? "page" : null;
@@ -34,7 +34,7 @@ export function startHeader() {
   follow([], showConflicts, { view: "conflicts" });
   follow([], showDuplicates, { view: "duplicates" });
   follow([], showEdits, { view: "edits" });
-  follow([], ({ moved }) => moved && showWorkspaces());
+  followAddress([], showWorkspaces);
   startAsk();
   onPress(byId("export"), exportDialog);
   on("locked", (locked) => {
@@ -64,7 +64,7 @@ async function showWorkspaces() {
     const submit = () => api.checkWorkspace(name.value).then(() => open(name.value));
     return formDialog({
       title: "New workspace",
-      content: [name.label, "It has a graph of its own."],
+      content: [name, "It has a graph of its own."],
       confirm: "Open",
       submit,
     });
@@ -77,7 +77,7 @@ function exportDialog() {
   );
   return formDialog({
     title: `Export this workspace${address.as_of ? `, as of ${address.as_of}` : ""}`,
-    content: choices.map(({ label }) => label),
+    content: choices,
     confirm: "Download",
     cancellable: true,
     async submit(cancelled) {

@@ -1,6 +1,6 @@
 // The panel on the right, which shows the entity, relation or report that the address names.
 import { address, follow, go } from "./address.js";
-import { button, byId, el, focusIn, latestInto, refocus } from "./dom.js";
+import { button, byId, el, fault, focusIn, latestInto, refocus } from "./dom.js";
 import { closeButton } from "./notices.js";
 import { signal } from "./signals.js";
 
@@ -38,7 +38,7 @@ async function show(build, id) {
   const building = build(id).catch((error) => {
     if (!(error.status < 500)) throw error;
     const gone = [el("h2", "It is not in this workspace"), el("p.muted", "It may have been deleted, merged or removed.")];
-    return { content: error.status === 404 ? gone : el("p.fault", error.message) };
+    return { content: error.status === 404 ? gone : fault(error) };
   });
   const back = history.state?.inside && button("← Back", () => history.back(), ".link");
   const bar = el("div.bar", back, closeButton("Close details", closeInspector));
@@ -58,7 +58,7 @@ async function show(build, id) {
 async function hide() {
   if (panel.contains(document.activeElement)) opener?.focus();
   panel.hidden = true;
-  await into(Promise.resolve(null));
+  await into(null);
   if (shown) await signal("selected", null);
   shown = undefined;
 }

@@ -1,6 +1,6 @@
 // Shows the runs under way, whoever started them. One poll covers them all, since a stream for each would use up
 // the browser's six connections.
-import { follow } from "./address.js";
+import { followAddress } from "./address.js";
 import { api } from "./api.js";
 import { catchUp } from "./changes.js";
 import { button, byId, count, el, fill, isInGraph, number, sizeOf, sum } from "./dom.js";
@@ -49,10 +49,9 @@ function showFault({ status, message }) {
 export async function watchJobs() {
   // The documents view shows each outcome itself, and the notices would cover its list.
   const clear = () => document.querySelectorAll(".notice.outcome").forEach((notice) => notice.remove());
-  follow([], ({ moved }) => moved && clear(), { view: "documents" });
-  follow([], async ({ moved }) => {
-    if (!moved || (await api.health()).model) return;
-    queued = "Queued. The built-in model is downloaded when it is first used.";
+  followAddress([], clear, { view: "documents" });
+  followAddress([], async () => {
+    if (!(await api.health()).model) queued = "Queued. The built-in model is downloaded when it is first used.";
   });
   on("locked", (declined) => ((locked = declined), wake()));
   document.addEventListener("visibilitychange", () => wake());

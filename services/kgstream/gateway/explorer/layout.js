@@ -15,8 +15,8 @@ const FORCES = {
   packComponents: false,
   tile: false,
   nodeRepulsion: 9000,
-  // A line that is dashed, dotted or barred must show on both sides of its label.
-  idealEdgeLength: (edge) => (edge.data("crowded") ? 130 : edge.data("mood") ? 170 : 70),
+  // A line should show on both sides of its label.
+  idealEdgeLength: (edge) => (edge.data("crowded") ? 130 : Math.min(220, 40 + 6.5 * edge.data("label").length)),
   numIter: 1000,
 };
 
@@ -47,7 +47,7 @@ export function arrange(cy) {
   }
 }
 
-const overlap = (a, b) => a.x < b.x + b.w && b.x < a.x + a.w && a.y < b.y + b.h && b.y < a.y + a.h;
+export const overlap = (a, b) => a.x < b.x + b.w && b.x < a.x + a.w && a.y < b.y + b.h && b.y < a.y + a.h;
 
 /** Finds room for new nodes near their neighbours, and moves others only to make way. */
 export function settle(cy, added) {

@@ -1,6 +1,6 @@
 // Starts the explorer. An exported file has no gateway, and gets only the parts that read.
 import { startAdding } from "./adding.js";
-import { live, workspace } from "./api.js";
+import { asOf, live, workspace } from "./api.js";
 import { entityDetails, relationDetails } from "./details.js";
 import { byId, el, onPress } from "./dom.js";
 import { editEntity } from "./editing.js";
@@ -43,6 +43,6 @@ if (live) {
   watchJobs();
 } else {
   for (const control of document.querySelectorAll("[data-live]")) control.remove();
-  byId("search").before(el("p.muted", `${workspace}, exported for reading`));
+  byId("search").before(el("p.muted", `${workspace}${asOf() ? ` as of ${asOf()}` : ""}, exported for reading`));
   signal("changed");
 }

@@ -5,6 +5,7 @@ const snapshot = JSON.parse(byId("snapshot").textContent);
 
 export const live = false;
 export const workspace = snapshot.workspace;
+export const asOf = () => snapshot.as_of;
 
 const indexed = (items) => new Map(items.map((item) => [item.id, item]));
 const [entities, relations, documents] = [snapshot.entities, snapshot.relations, snapshot.documents].map(indexed);
@@ -70,16 +71,12 @@ export const api = {
   async findNames(text) {
     const wanted = fold(text);
     const matching = (test) => ranked.filter(({ name, aliases }) => [name, ...aliases].map(fold).some(test));
-    return [...new Set([...matching((name) => name === wanted), ...matching((name) => name.includes(wanted))])].slice(
-      0,
-      8,
-    );
+    const best = new Set([...matching((name) => name === wanted), ...matching((name) => name.includes(wanted))]);
+    return [...best].slice(0, 8);
   },
-  documents: async ({ q = "", limit }) =>
-    slice(
-      snapshot.documents.filter(({ id, title }) => fold(`${id} ${title ?? ""}`).includes(fold(q))),
-      0,
-      limit,
-    ),
+  async documents({ q = "", limit }) {
+    const matches = ({ id, title }) => fold(`${id} ${title ?? ""}`).includes(fold(q));
+    return slice(snapshot.documents.filter(matches), 0, limit);
+  },
   source: async (id) => documents.get(id) ?? { id },
 };

@@ -1,23 +1,23 @@
 // What the inspector shows of a document: its usage, and what was dropped and why.
 import { address, write } from "./address.js";
 import { api } from "./api.js";
-import { button, count, debounced, el, figures, isInGraph, latestInto, pagedList } from "./dom.js";
-import { number, sizeOf, words } from "./dom.js";
+import { badge, button, count, debounced, el, isInGraph, joined, latestInto, number, pagedList, sizeOf, words } from "./dom.js";
 import { BUILT_IN } from "./evidence.js";
 import { canRetry, retry } from "./jobs.js";
 import { refilter } from "./sidebar.js";
 
-export const usageFigures = (usage) =>
-  figures([
-    ["Model calls", number(usage.calls)],
-    ["Answers reused", number(usage.saved_calls)],
-    ["Tokens in", number(usage.prompt_tokens)],
-    ["Tokens out", number(usage.completion_tokens)],
-    ["Tokens cached", number(usage.cached_tokens)],
-    ["Model time", `${number(Number(usage.latency_seconds.toFixed(1)))} s`],
-  ]);
-
-export const statusBadge = (status) => el(`span.badge.${status}`, status);
+export function usageFigures(usage) {
+  const figures = {
+    "Model calls": number(usage.calls),
+    "Answers reused": number(usage.saved_calls),
+    "Tokens in": number(usage.prompt_tokens),
+    "Tokens out": number(usage.completion_tokens),
+    "Tokens cached": number(usage.cached_tokens),
+    "Model time": `${number(Number(usage.latency_seconds.toFixed(1)))} s`,
+  };
+  const cells = Object.entries(figures).map(([label, value]) => el("div", el("dt", label), el("dd", value)));
+  return el("dl.figures", cells);
+}
 
 export async function reportDetails(id) {
   const [{ outcome, unread, has_text: hasText }, stored] = await Promise.all([
@@ -33,9 +33,9 @@ export async function reportDetails(id) {
   ];
   const causes = [...Map.groupBy(unread, ({ problem }) => problem.message)];
   const content = [
-    el("p.kind", "Last run", statusBadge(outcome.status)),
+    el("p.kind", "Last run", badge(outcome.status)),
     el("h2", outcome.title || id),
-    el("p.muted", about.filter(Boolean).join(" · ")),
+    el("p.muted", joined(about)),
     outcome.error && el("p.fault", outcome.error.message),
     causes.map(([message, groups]) => el("p.muted", `${count(groups.length, "group")} unread: ${message}`)),
     quick && el("p.callout", `A quick run reads a sample, here ${count(outcome.groups, "group")}. The rest is unread.`),
@@ -103,7 +103,7 @@ function verdictOn({ kept, in_text: inText, notes }, partlyRead) {
 const noteCard = ({ action, kind, reason, subject, step, detail, line }) =>
   el(
     "div.note",
-    el("p", el(`span.badge.${action}`, action), " ", el("strong", words(reason))),
+    el("p", badge(action), " ", el("strong", words(reason))),
     !line?.startsWith(subject) && el("p", subject),
     el("p.muted", `${kind}, at ${step}`, detail && `: ${detail}`),
     line && el("code", line),

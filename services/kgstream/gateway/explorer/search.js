@@ -58,5 +58,5 @@ export function entityField(text, { except } = {}) {
   async function show(id) {
     if (id && id !== chosen()) pick(await api.entity(id).catch(() => ({ id, name: id })));
   }
-  return { label: el("div.field", el("span", text), box), chosen, show };
+  return Object.assign(el("div.field", el("span", text), box), { chosen, show });
 }

@@ -1,5 +1,5 @@
 // What is beside the drawing: the filters, the legend of types, and the list of entities.
-import { address, follow, go } from "./address.js";
+import { address, followAddress, go } from "./address.js";
 import { api, live } from "./api.js";
 import * as canvas from "./canvas.js";
 import { entityButton } from "./details.js";
@@ -26,8 +26,8 @@ export function startSidebar() {
   fill(byId("drawing-filters"), box, live && asOfField());
   byId("all-types").onclick = () => refilter({ type: [] });
   for (const tab of byId("list-choice").children) tab.onclick = () => go({ list: tab.value }, { replace: true });
-  follow(["document"], ({ moved }) => moved && (box.input.value = address.document ?? ""));
-  follow(["list"], ({ moved }) => moved && loaded && showList());
+  followAddress(["document"], () => (box.input.value = address.document ?? ""));
+  followAddress(["list"], () => loaded && showList());
 }
 
 /** `summary` counts what passes the filter by document. */
@@ -82,7 +82,7 @@ export function showList() {
   const building = Promise.all([pagedList(lists[choice], entityButton, "None."), passing({ isolated: true }, 0, 1)]);
   return intoList(building.then(([list]) => list)).then(async (isLatest) => {
     if (!isLatest) return;
-    byId("list-drawn").textContent = `Drawn ${number(drawn.length)}`;
+    byId("list-drawn").textContent = drawn.length ? `Drawn ${number(drawn.length)}` : "Drawn";
     byId("list-isolated").textContent = `Unconnected ${number((await building)[1].total)}`;
   });
 }

@@ -1,36 +1,26 @@
 // Shows what documents state: a relation's statements, an entity's values with their rivals, and its timeline.
-import { live } from "./api.js";
-import { button, count, el, moodOf, pagedList, plainVerb, slice, tally, words } from "./dom.js";
+import { api, live } from "./api.js";
+import { badge, button, count, el, joined, pagedList, pagesOf, tally, words } from "./dom.js";
 import { evidenceCard } from "./evidence.js";
 import { inspect } from "./inspector.js";
 import { addStatement, addValue, statementActions, valueActions } from "./stated-editing.js";
+import { comesLater, periodOf, plainVerb, statusIn } from "./times.js";
 
 const OPEN_KEYS = 3;
-const FIRST_EVENTS = 8;
+const FIRST_EVENTS = 6;
 const RANKS = { covers: "stated for that date", near: "nearest in time" };
 
-/** Returns a text such as "2015 – 2019" or "from 2015", which is empty if no time is stated. */
-function periodOf({ from, until, at }) {
-  const period = from && until ? `${from} – ${until}` : from ? `from ${from}` : until && `until ${until}`;
-  return [period, at && `${at.length > 7 ? "on" : "in"} ${at}`].filter(Boolean).join(", ");
-}
-
-const qualifiersOf = ({ qualifiers }) =>
-  Object.entries(qualifiers)
-    .map(([key, text]) => `${words(key)}: ${text}`)
-    .join(" · ");
-
-const badge = (status) => status && el(`span.badge.${status}`, status);
+const qualifiersOf = ({ qualifiers }) => joined(Object.entries(qualifiers).map(([key, text]) => `${words(key)}: ${text}`));
 
 async function statedCard(stated, title, actions, open = false) {
   const time = periodOf(stated);
-  const about = [title && time, qualifiersOf(stated), RANKS[stated.rank]];
+  const about = [title && time, qualifiersOf(stated), comesLater(stated) ? "after that date" : RANKS[stated.rank]];
   const origin = stated.edited && (stated.evidence.length ? "corrected by you" : "added by you");
   return el(
     "div.stated",
     { "data-id": stated.id },
     el("div.toolbar", el("strong", title || time || "No time stated"), badge(stated.status), el("span.grow"), actions),
-    el("p.muted", [...about, origin].filter(Boolean).join(" · ")),
+    el("p.muted", joined([...about, origin])),
     await Promise.all(stated.evidence.map((span, index) => evidenceCard(span, { open: open && !index }))),
   );
 }
@@ -52,16 +42,21 @@ export async function statementsSection(relation) {
 }
 
 /** Each key shows the value that holds. Under it are all that documents give, with their sentences. */
-export async function valuesSection(entity, conflicts) {
+export async function valuesSection(entity) {
   const byKey = [...Map.groupBy(entity.values, ({ key }) => key)];
+  const mayConflict = live && (entity.truncated || byKey.length < entity.values.length);
+  const conflicts = mayConflict ? (await api.conflicts({ entity: entity.id, limit: 500 })).items : [];
   const keys = byKey.map(async ([key, values]) => {
     const holding = Object.hasOwn(entity.properties, key) ? entity.properties[key] : undefined;
     const rivals = new Set(values.map(({ value }) => value).filter((value) => value !== holding)).size;
     const disputed = conflicts.some((conflict) => conflict.key === key);
+    const held = values.find(({ value }) => value === holding);
+    const time = held && periodOf(held) && el("span.muted", ` ${periodOf(held)}`);
     const summary = el(
       "summary",
       el("span.muted", words(key)),
-      holding === undefined ? el("span.muted.grow", "none that holds") : el("span.grow", holding),
+      holding === undefined ? el("span.muted.grow", "none that holds") : el("span.grow", holding, time),
+      badge(held && comesLater(held) && "later"),
       badge(disputed && "disputed"),
       rivals > 0 && el("span.type", count(rivals, holding === undefined ? "value" : "other")),
     );
@@ -72,40 +67,31 @@ export async function valuesSection(entity, conflicts) {
   return (live || keys.length > 0) && section("Values", await Promise.all(keys), entity.truncated, add);
 }
 
-/** Lists the entity's dated values, and the dated statements of the relations in `around`, earliest first. */
+/** Lists the entity's dated values, and the dated statements of the relations in `around`, latest first. */
 export async function timelineSection(entity, around) {
   const names = new Map(around.entities.map(({ id, name }) => [id, name]));
-  const ofRelations = around.relations.flatMap((relation) => {
-    const verb = el("span.verb", plainVerb(relation));
-    const name = (id) => (id === entity.id ? el("span.own", entity.name) : names.get(id));
-    const label = [name(relation.source), " ", verb, " ", name(relation.target)];
-    return relation.statements.map((stated) => ({ stated, label, relation }));
-  });
-  const ofValues = entity.values.map((stated) => ({ stated, label: [`${words(stated.key)}: ${stated.value}`] }));
-  const start = ({ stated }) => stated.from ?? stated.at ?? stated.until;
-  const dated = [...ofRelations, ...ofValues].filter(start).sort((a, b) => start(a).localeCompare(start(b)));
-  // Several documents may say the same.
-  const events = [...new Map(dated.map(eventRow).map((row) => [row.textContent, row])).values()];
-  if (!events.length) return null;
-  const list = await pagedList(
-    (offset) => slice(events, offset, offset ? 50 : FIRST_EVENTS),
-    (row) => row,
+  const name = (id) => (id === entity.id ? el("span.own", entity.name) : names.get(id));
+  const start = ({ from, at, until }) => from ?? at ?? until;
+  const ofRelations = around.relations.flatMap((relation) =>
+    relation.statements.filter(start).map((stated) => {
+      const label = [name(relation.source), " ", el("span.verb", plainVerb(relation)), " ", name(relation.target)];
+      const content = eventOf(stated, label, relation.ended ? "ended" : statusIn(relation.type));
+      return { stated, row: button(content, () => inspect("relation", relation.id), ".event") };
+    }),
   );
+  const ofValues = entity.values
+    .filter(start)
+    .map((stated) => ({ stated, row: el("div.event", eventOf(stated, `${words(stated.key)}: ${stated.value}`)) }));
+  const dated = [...ofRelations, ...ofValues].sort((a, b) => start(b.stated).localeCompare(start(a.stated)));
+  // Several documents may say the same.
+  const events = [...new Map(dated.map(({ row }) => [row.textContent, row])).values()];
+  if (!events.length) return null;
+  const list = await pagedList(pagesOf(events, FIRST_EVENTS));
   const cut = around.truncated && el("p.muted", `These come from ${count(around.relations.length, "relation")}.`);
   return el("section.timeline", el("h3", "Timeline", tally(events.length)), list, cut);
 }
 
-function eventRow({ stated, label, relation }) {
-  const status = stated.status ?? (relation && moodOf(relation));
-  const content = [
-    el("time", periodOf(stated)),
-    el(
-      "span",
-      label.map((part) => part.cloneNode?.(true) ?? part),
-      " ",
-      badge(status),
-      el("span.muted", qualifiersOf(stated)),
-    ),
-  ];
-  return relation ? button(content, () => inspect("relation", relation.id), ".event") : el("div.event", content);
-}
+const eventOf = (stated, label, mood) => [
+  el("span.when", el("time", periodOf(stated)), " ", badge(stated.status ?? mood)),
+  el("span", label, " ", el("span.muted", qualifiersOf(stated))),
+];

@@ -85,7 +85,7 @@ async function choose(heading, text, options, batch) {
     choice("radio", label, { name: "same-name", value, checked: !index }),
   );
   const forAll = choice("checkbox", "Do the same for the other files");
-  const content = [text && el("p", text), radios.map(({ label }) => label), batch.many && forAll.label];
+  const content = [text && el("p", text), radios, batch.many && forAll];
   if (!(await formDialog({ title: heading, content, confirm: "Continue" }))) return null;
   const { value } = radios.find(({ checked }) => checked);
   if (forAll.checked) batch.answer = value;
