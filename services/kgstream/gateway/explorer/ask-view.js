@@ -126,7 +126,8 @@ async function passagesOf({ items, weak, message, vectors_ready: ready }) {
     const via = passage.via.join(" → ");
     const chain = via && el("p.via", el("span.muted", "Reached through "), via);
     const facts = passage.statements.map(factButton);
-    const stated = facts.length > 0 && el("details", el("summary", `${count(facts.length, "fact")} from this passage`), facts);
+    const summary = el("summary", `${count(facts.length, "fact")} from this passage`);
+    const stated = facts.length > 0 && el("details", summary, facts);
     if (chain || stated) card.append(el("footer", chain, stated));
     return card;
   });

@@ -5,7 +5,7 @@ export function canvasStyle() {
   const names = ["ink", "muted", "edge", "ground", "accent", "warn", "bad"];
   const [ink, muted, line, ground, accent, warn, bad] = names.map((name) => page.getPropertyValue(`--${name}`).trim());
   const coloured = (colour) => ({ "line-color": colour, "target-arrow-color": colour, color: colour });
-  const text = { "font-family": page.fontFamily, "font-size": "data(fontSize)", "text-outline-color": ground };
+  const text = { "font-family": page.fontFamily, "font-size": "data(fontSize)" };
   const unreal = { "line-style": "dotted", "target-arrow-fill": "hollow" };
   const rules = {
     node: {
@@ -22,6 +22,7 @@ export function canvasStyle() {
       "text-margin-y": 4,
       "text-wrap": "wrap",
       "text-max-width": 150,
+      "text-outline-color": ground,
       "text-outline-width": 2.5,
     },
     edge: {
@@ -34,7 +35,9 @@ export function canvasStyle() {
       color: muted,
       "min-zoomed-font-size": 7,
       "text-rotation": "autorotate",
-      "text-outline-width": 3,
+      "text-background-color": ground,
+      "text-background-opacity": 1,
+      "text-background-padding": 1,
     },
     "edge[?crowded]": { "curve-style": "straight" },
     "edge[?offset]": { label: "data(label)", "text-margin-x": "data(offset.x)", "text-margin-y": "data(offset.y)" },

@@ -143,7 +143,7 @@ function showNote(topic, truncated) {
     topic && [el("strong", topic.label), topic.size > topic.entities.length ? ", with its main entities. " : " "],
     asOf() && el("strong", `As of ${asOf()}. `),
     truncated && "The best-connected entities. ",
-    canvas.isCrowded() && "Select one to see all its lines. ",
+    canvas.isCrowded() && "Select one to see its other lines. ",
     truncated && limit() < MOST_DRAWN && more,
   ];
   fill(byId("drawing-note"), notes);

@@ -1,7 +1,8 @@
 // What the inspector shows of a document: its usage, and what was dropped and why.
 import { address, write } from "./address.js";
 import { api } from "./api.js";
-import { badge, button, count, debounced, el, isInGraph, joined, latestInto, number, pagedList, sizeOf, words } from "./dom.js";
+import { badge, button, count, debounced, el, isInGraph, joined, latestInto } from "./dom.js";
+import { number, pagedList, sizeOf, words } from "./dom.js";
 import { BUILT_IN } from "./evidence.js";
 import { canRetry, retry } from "./jobs.js";
 import { refilter } from "./sidebar.js";
