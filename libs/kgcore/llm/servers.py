@@ -92,8 +92,15 @@ CUT_FINISHES = ("length", "max_tokens", "model_length")
 FILTERED_FINISHES = ("content_filter", "safety", "recitation", "prohibited_content", "refusal")
 BROKEN_FINISHES = ("error", "abort", "insufficient_system_resource")
 
-# Bedrock writes <reasoning>, and Gemini <thought>.
-REASONING_TAGS = ("think", "thinking", "reasoning", "thought")
+# These open and close reasoning that is written into the answer. Bedrock writes <reasoning>, and Gemini <thought>.
+REASONING_TAGS = {
+    **{f"<{name}>": f"</{name}>" for name in ("think", "thinking", "reasoning", "thought")},
+    # Mistral's models, and the channels of gpt-oss, when the server has no parser for them.
+    "[THINK]": "[/THINK]",
+    "<|channel|>analysis<|message|>": "<|channel|>final<|message|>",
+}
+# This is what is left of the start of gpt-oss's final channel when a server strips special tokens.
+BARE_CLOSING_TAGS = ("assistantfinal",)
 # The value of KGSTREAM_LLM_EXTRA_BODY that turns reasoning off.
 NO_REASONING = {
     "Ollama, OpenAI, Gemini, Groq": '{"reasoning_effort":"none"}',

@@ -4,21 +4,23 @@ import re
 
 from kgcore.errors import Rejected
 from kgcore.llm.chat import Completion
-from kgcore.llm.servers import REASONING_TAGS
+from kgcore.llm.servers import BARE_CLOSING_TAGS, REASONING_TAGS
 
-TAG = rf"</?(?:{'|'.join(REASONING_TAGS)})>"
-CLOSING_TAG = re.compile(TAG.replace("/?", "/"))
-LONGEST_TAG = max(len(f"</{name}>") for name in REASONING_TAGS)
+CLOSING_TAGS = (*REASONING_TAGS.values(), *BARE_CLOSING_TAGS)
+_TAGS = (*REASONING_TAGS, *CLOSING_TAGS)
+TAG = f"(?:{'|'.join(map(re.escape, _TAGS))})"
+CLOSING_TAG = re.compile("|".join(map(re.escape, CLOSING_TAGS)))
+LONGEST_TAG = max(map(len, _TAGS))
 
 
 def tag_pattern(source: str) -> str:
     """If the source text holds a tag, the answer may quote it, so only a tag at the start of a line then counts."""
-    return f"^{TAG}" if re.search(TAG, source) else TAG
+    return f"^{TAG}" if _has_tag(source) else TAG
 
 
 def after_reasoning(text: str, source: str) -> str:
     """Returns the text after the last tag, or nothing if the reasoning never ends."""
-    if not (tags := list(re.finditer(tag_pattern(source), text, re.MULTILINE))):
+    if not (_has_tag(text) and (tags := list(re.finditer(tag_pattern(source), text, re.MULTILINE)))):
         return text
     closing = CLOSING_TAG.search(text, tags[-1].start())
     return text[closing.end() :] if closing else ""
@@ -39,3 +41,7 @@ def reasoning_budget_error() -> Rejected:
         "Turn reasoning off with KGSTREAM_LLM_EXTRA_BODY (`kgstream doctor` shows how), or raise "
         "KGSTREAM_LLM_MAX_TOKENS.",
     )
+
+
+def _has_tag(text: str) -> bool:
+    return any(tag in text for tag in _TAGS)

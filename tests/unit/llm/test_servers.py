@@ -239,6 +239,9 @@ DRAFT, FINAL = "E|Jon Tern|Person||0.9|S2|\n", "E|Mira Oss|Person||0.9|S1|\n"
         [f"<reasoning>Perhaps\n{DRAFT}no</reasoning>{FINAL}"],
         [*f"<reasoning>Perhaps\n</reasoning><reasoning>{DRAFT}</reasoning>{FINAL}"],
         [f"<thought>\n{DRAFT}</thought>{FINAL}"],
+        [*f"[THINK]Perhaps\n{DRAFT}[/THINK]{FINAL}"],
+        [*f"<|channel|>analysis<|message|>\n{DRAFT}<|end|><|start|>assistant<|channel|>final<|message|>{FINAL}"],
+        [*f"analysisPerhaps\n{DRAFT}That will do.assistantfinal{FINAL.strip()}"],
         [parts("thinking", DRAFT), parts("text", FINAL)],
     ],
 )

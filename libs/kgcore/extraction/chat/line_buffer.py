@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from enum import Enum
 
-from kgcore.llm.thinking import CLOSING_TAG, LONGEST_TAG, tag_pattern
+from kgcore.llm.thinking import CLOSING_TAG, CLOSING_TAGS, LONGEST_TAG, tag_pattern
 
 
 class Boundary(Enum):
@@ -22,15 +22,15 @@ class LineBuffer:
 
     def __init__(self, source: str, *, ends: str, longest: int) -> None:
         self._end = re.compile(f"[{re.escape(ends)}]|{tag_pattern(source)}")
-        self._triggers = frozenset(f"{ends}>")
+        self._ends = frozenset(ends)
         self._longest = longest
         self.rest = ""
         self.reasoning = False
 
     def add(self, delta: str) -> bool:
-        """Takes a delta, and says whether `pieces` may now have something. Most deltas end no piece."""
+        """Takes a delta, and says whether it is time to read `pieces`. Read them after the last delta too."""
         self.rest += delta
-        return not self._triggers.isdisjoint(delta) or len(self.rest) >= self._longest
+        return not self._ends.isdisjoint(delta) or len(self.rest) >= self._longest
 
     def pieces(self) -> Iterator[str | Boundary]:
         while not self.reasoning or self._skip_reasoning():
@@ -41,8 +41,8 @@ class LineBuffer:
                 yield Boundary.ENDLESS
                 continue
             piece, self.rest = self.rest[: found.start()], self.rest[found.end() :]
-            self.reasoning = found[0].startswith("<") and not found[0].startswith("</")
-            yield Boundary.REASONING_ENDED if found[0].startswith("</") else piece
+            self.reasoning = found[0] not in self._ends and found[0] not in CLOSING_TAGS
+            yield Boundary.REASONING_ENDED if found[0] in CLOSING_TAGS else piece
 
     def _skip_reasoning(self) -> bool:
         closing = CLOSING_TAG.search(self.rest)

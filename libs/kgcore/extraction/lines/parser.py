@@ -76,24 +76,13 @@ class AnswerParser:
     def feed(self, delta: str) -> bool:
         """Returns False once the answer has begun to loop. Whatever follows is ignored."""
         self.deltas.append(delta)
-        if not self._detector.loop and self._buffer.add(delta):
-            for line in self._buffer.pieces():
-                if line is Boundary.REASONING_ENDED:
-                    self._reset()
-                elif line is not Boundary.ENDLESS:
-                    self._take_lines(split_records(line))
-                elif whole := split_records(self._buffer.rest[:_LONGEST_LINE])[:-1]:
-                    self._buffer.rest = self._buffer.rest[sum(map(len, whole)) :]
-                    self._take_lines(whole)
-                else:
-                    self._drop(ENDLESS_LINE, self._buffer.rest)
-                    self._detector.loop = ENDLESS_LINE
-                if self._detector.loop:
-                    break
+        if self._buffer.add(delta):
+            self._read_buffer()
         return not self._detector.loop
 
     def finish(self, *, whole: bool) -> None:
         """A last record without its newline counts only if the model ended the answer: it may lack its status."""
+        self._read_buffer()
         rest = self._buffer.rest.strip()
         if rest and not (self.loop or self.reasoning):
             lines = split_records(rest)
@@ -104,6 +93,20 @@ class AnswerParser:
         if self._one_past_the_end and not self._counts_from_zero:
             for at in self._numbered:
                 self.items[at] = Dropped("numbering_in_doubt", self.items[at].line, "property")
+
+    def _read_buffer(self) -> None:
+        pieces = self._buffer.pieces()
+        while not self.loop and (line := next(pieces, None)) is not None:
+            if line is Boundary.REASONING_ENDED:
+                self._reset()
+            elif line is not Boundary.ENDLESS:
+                self._take_lines(split_records(line))
+            elif whole := split_records(self._buffer.rest[:_LONGEST_LINE])[:-1]:
+                self._buffer.rest = self._buffer.rest[sum(map(len, whole)) :]
+                self._take_lines(whole)
+            else:
+                self._drop(ENDLESS_LINE, self._buffer.rest[:_LONGEST_LINE])
+                self._detector.loop = ENDLESS_LINE
 
     def _reset(self) -> None:
         self.items = [
