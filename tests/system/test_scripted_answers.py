@@ -34,13 +34,14 @@ def edges(graph):
 @pytest.mark.parametrize(
     ("said", "type", "word"),
     [
-        ("owns|S1|own|status=Alleged", "planned_owns", "alleged"),
-        ("owns|S1|own|status=unproven", "planned_owns", "unproven"),
-        ("owns|S1|own|rumoured=true", "planned_owns", "rumoured"),
-        ("owns|S1|own|alleged", "planned_owns", "alleged"),
+        ("owns|S1|own|status=Alleged", "alleged_owns", None),
+        ("owns|S1|own|status=unproven", "alleged_owns", "unproven"),
+        ("owns|S1|own|rumoured=true", "alleged_owns", "rumoured"),
+        ("owns|S1|own|alleged", "alleged_owns", None),
+        ("owns|S1|own|status=announced", "planned_owns", "announced"),
         ("owns|S1|own|status=cancelled", "not_owns", "cancelled"),
-        ("allegedly_owns|S1|own", "allegedly_owns", None),
-        ("rumoured_to_own|S1|own", "rumoured_to_own", None),
+        ("allegedly_owns|S1|own", "alleged_owns", None),
+        ("rumoured_to_own|S1|own", "alleged_owns", None),
     ],
 )
 def test_a_doubt_never_reads_as_a_fact(graph, read, said, type, word):

@@ -1,4 +1,4 @@
-"""Reads a denial, a plan or a past that a model wrote into a relation's type, as in `was_member_of`."""
+"""Reads a denial, an allegation, a plan or a past that a model wrote into a relation's type, as in `was_member_of`."""
 
 import re
 
@@ -9,6 +9,7 @@ from kgcore.text.lexicon import word_set
 _HELPER = r"(?:(?:is|are|was|were|has|have|had|do|does|did|will|wo)_)?"
 _MARKERS: dict[StatementStatus, re.Pattern[str]] = {
     "denied": re.compile(rf"(?:{_HELPER}(?:not|never)|(?:is|was|does|did|has)nt|denie[sd](?=_[a-z]+ing(?:_|$)))_"),
+    "alleged": re.compile(rf"{_HELPER}(?:allegedly|reportedly|supposedly|(?:alleged|rumou?red)(?:_to(?:_have)?)?)_"),
     "planned": re.compile(
         rf"(?:will|{_HELPER}(?:(?:plan(?:s|ned|ning)?|intend(?:s|ed)|agree[sd]|going)_to|planned|future))_"
     ),

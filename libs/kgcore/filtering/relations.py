@@ -22,7 +22,7 @@ from kgcore.model.statement import StatementStatus
 from kgcore.text.type_names import snake_case
 
 # Where the type and the qualifiers give a status each, the one that claims less is kept.
-_CAUTION: tuple[StatementStatus | None, ...] = ("denied", "planned", "ending", "ended", None)
+_CAUTION: tuple[StatementStatus | None, ...] = ("denied", "alleged", "planned", "ending", "ended", None)
 
 
 def filter_relations(manifest: Manifest, findings: Findings) -> Findings:

@@ -10,7 +10,7 @@ from kgcore.text.sanitize import one_line
 from kgcore.text.type_names import snake_case
 
 RESERVED_KEYS = ("from", "until", "at", "status")
-# This qualifier keeps the model's own word for a status, such as "alleged".
+# This qualifier keeps the model's own word for a status, such as "rumoured".
 STATED_AS = "stated_as"
 BLANKS = frozenset({"", "-", "—", "none", "n/a", "null", "[]", "..."})
 
@@ -31,15 +31,16 @@ _STATUSES: dict[StatementStatus, re.Pattern[str]] = {
     "denied": re.compile(
         r"\b(?:den(?:i|y|\b)|negat|refut|false\b|not\b(?! yet| ended)|never\b|reject|called off|cancel|abandon|withdr)"
     ),
+    "alleged": re.compile(r"\b(?:alleg|rumou?r|suspect)"),
     "planned": re.compile(
-        r"\b(?:plan|pla\b|propos|future|expect|intend|schedul|pending|upcoming|not yet|alleg|rumou?r|suspect)"
+        r"\b(?:plan|pla\b|propos|future|expect|intend|schedul|pending|upcoming|not yet|announc|agreed|in progress)"
     ),
     "ending": re.compile(r"\b(?:ending|outgoing)"),
     "ended": re.compile(
         r"\b(?:(?<!not )ended|former|past\b|previous|no longer|resigned|retired|terminated|expired|inactive|divorced)"
     ),
 }
-# Only these words assert a fact. Any other unknown status counts as planned, which no query takes for a fact.
+# Only these words assert a fact. Any other unknown status counts as alleged, which no query takes for a fact.
 _HOLDS = re.compile(r"active|acting|interim|completed?|done|confirmed|true|yes|actual|asserted|stated|fact|not ended")
 
 Pair = tuple[str, str]
@@ -97,7 +98,7 @@ def _as_meant(key: str, value: str) -> Pair:
 def _read_status(said: list[str]) -> tuple[StatementStatus | None, list[str]]:
     """Returns the status, and the words that say more than it does."""
     unknown = any(not (_status_in(word) or _HOLDS.fullmatch(word)) for word in said)
-    status = _status_in(" ".join(said) + " planned" * unknown)
+    status = _status_in(" ".join(said) + " alleged" * unknown)
     plain = (status or "", "negated")
     return status, [w for w in said if _status_in(w) != "ended" and not any(one.startswith(w) for one in plain)]
 
