@@ -8,7 +8,7 @@ from kgcore.errors import Transient
 from kgcore.llm.http import ServerError
 
 LONGEST_BODY = 1 << 20
-_LONGEST_PAUSE = 0.25
+_SHORTEST_PAUSE, _LONGEST_PAUSE = 0.02, 0.25
 _PAUSE_SHARE = 0.25
 
 
@@ -46,13 +46,14 @@ class ReadPacer:
 
     def __init__(self) -> None:
         self._began = time.monotonic()
-        self._pauses = cycle((True, False))
+        self._pauses = cycle((False, True))
         self._watch()
 
     async def pace(self) -> None:
         """Call this when `due` is set."""
         if next(self._pauses):
-            await asyncio.sleep(min(_LONGEST_PAUSE, (time.monotonic() - self._began) * _PAUSE_SHARE))
+            pause = (time.monotonic() - self._began) * _PAUSE_SHARE
+            await asyncio.sleep(min(max(pause, _SHORTEST_PAUSE), _LONGEST_PAUSE))
         self._watch()
 
     def _watch(self) -> None:

@@ -2,21 +2,21 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
-from itertools import groupby
 
 from kgcore.errors import Problem
 from kgcore.extraction.chat.accumulator import GroupText
 from kgcore.filtering.entities import filter_entities
+from kgcore.filtering.name_search import GroupIndex, index_group
 from kgcore.model.findings import Findings, FoundEntity
 from kgcore.model.run import Manifest
 from kgcore.model.text import Group
-from kgcore.text.folding import fold
 from kgcore.text.language import sentence_language
 from kgcore.text.lexicon import GENERIC_WORDS, OPENERS
+from kgcore.text.words import folded_words
 
 _FEWEST_NAMES = 8
 _MOST_HINTS = 30
-_TOKEN = re.compile(r"[^\W_]+|\S")
+_ORDINARY = GENERIC_WORDS | OPENERS
 _CALENDAR = re.compile(r"(?:jan|febr)uary|march|april|may|june|july|august|october|(?:septem|novem|decem)ber|\w+day")
 
 TRANSLATED = Problem(
@@ -28,9 +28,9 @@ TRANSLATED = Problem(
 
 def missed_names(group: Group, entities: Collection[FoundEntity]) -> tuple[str, ...]:
     """Returns the group's evident names that were not found, if under a quarter of eight or more were."""
-    evident = list(dict.fromkeys(_evident_names([sentence.line for sentence in group.sentences])))
-    found = {word for one in entities for name in (one.name, *one.aliases) for word in _TOKEN.findall(fold(name))}
-    missed = [name for name in evident if not found.issuperset(set(fold(name).split()) - GENERIC_WORDS)]
+    evident = list(dict.fromkeys(_evident_names(index_group(group))))
+    found = {word for one in entities for name in (one.name, *one.aliases) for word in folded_words(name)}
+    missed = [name for name in evident if not found.issuperset(set(folded_words(name)) - GENERIC_WORDS)]
     is_sparse = len(evident) >= _FEWEST_NAMES and 4 * (len(evident) - len(missed)) < len(evident)
     return tuple(missed[:_MOST_HINTS]) if is_sparse else ()
 
@@ -45,17 +45,21 @@ def translated(manifest: Manifest, group: Group, entities: Sequence[FoundEntity]
     return 5 * sum(note.reason == "name_not_in_text" for note in notes) > 4 * len(names)
 
 
-def _evident_names(lines: Sequence[str]) -> Iterator[str]:
+def _evident_names(group: GroupIndex) -> Iterator[str]:
     """Yields the runs of capitalised words that grammar does not explain. German capitalises every noun."""
-    sentences = [_TOKEN.findall(line) for line in lines]
-    ordinary = GENERIC_WORDS.union(OPENERS, (word for words in sentences for word in words if word.islower()))
-    is_german = sentence_language(" ".join(lines)) == "de"
-    for words in sentences:
-        before = "."
-        for capitalised, run in groupby(words, key=lambda word: word[0].isupper() and len(word) > 1):
-            parts = list(run)
-            telling = [part for part in map(str.lower, parts) if not (part in ordinary or _CALENDAR.fullmatch(part))]
-            needs_no_name = is_german or not (before.isalnum() or before in ",(")
-            if capitalised and telling and len(telling if is_german else parts) > needs_no_name:
-                yield " ".join(parts)
-            before = parts[-1]
+    runs: list[list[int]] = []
+    for at, word in enumerate(group.written):
+        if word[0].isupper() and len(word) > 1 and group.sentence_of[at] >= 0:
+            if not (runs and runs[-1][-1] == at - 1 and group.gaps[at] == " "):
+                runs.append([])
+            runs[-1].append(at)
+    is_german = not group.is_english and sentence_language(" ".join(group.lines)) == "de"
+    for run in runs:
+        words = (group.words[at] for at in run)
+        telling = sum(
+            not (one in _ORDINARY or _CALENDAR.fullmatch(one) or group.has_in_lower_case(one)) for one in words
+        )
+        gap = group.gaps[run[0]]
+        first_is_explained = is_german or "\n" in gap or gap.rstrip()[-1:] not in ",("
+        if telling and (telling if is_german else len(run)) > first_is_explained:
+            yield " ".join(group.written[at] for at in run)
