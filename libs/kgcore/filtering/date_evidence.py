@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from kgcore.filtering.headings import lines_above
 from kgcore.filtering.name_search import GroupIndex
 from kgcore.filtering.numbers import SPELLED_NUMBERS
 from kgcore.text.dates import WEEKDAYS, WrittenDate, first_day, last_day, parts_of
@@ -31,7 +30,7 @@ def sentences_giving(value: str, cited: set[int], group: GroupIndex) -> set[int]
         return set()
     near = [number + step for step in _NEIGHBOURS for number in sorted(cited) if number >= 0]
     near = [at for at in near if 0 <= at < group.size or group.kind_of(at) == "before"]
-    near += (at for number in sorted(cited) for at in lines_above(number, group))
+    near += (at for number in sorted(cited) for at in group.lines_above(number))
     return next(({at} for at in near if _written_in(value, cited | {at}, group)), None)
 
 

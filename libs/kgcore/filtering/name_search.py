@@ -28,7 +28,7 @@ class GroupIndex:
     """
 
     def __init__(self, group: Group) -> None:
-        self.context, self.size = group.context, len(group.sentences)
+        self.context, self.size, self._depths = group.context, len(group.sentences), group.depths
         self.numbers = range(-len(group.context), self.size)
         # The context stands last here, so that a negative number finds its line.
         self.lines = [each.line for each in group.sentences] + [each.line for each in group.context]
@@ -64,6 +64,25 @@ class GroupIndex:
 
     def kind_of(self, number: int) -> str | None:
         return self.context[number].kind if -len(self.context) <= number < 0 else None
+
+    def lines_above(self, sentence: int) -> list[int]:
+        """Returns the lines that a sentence stands under, nearest first: headings, lead-ins and a table's header."""
+        above, depth = [], len(self.context) + 1
+        if self._depths and sentence >= 0:
+            depth = self._depths[sentence]
+            for at in reversed(range(sentence)):
+                if self._depths[at] < depth:
+                    above.append(at)
+                    depth = self._depths[at]
+        context = [at for at in self.numbers[: len(self.context)] if self.context[at].kind not in ("date", "before")]
+        # A heading in the group closes those of the context that are as deep, but never a title that was given apart.
+        titled = any(self.context[at].kind == "title" and not self.context[at].span for at in context)
+        return above + context[: depth + titled][::-1]
+
+    def heading_among(self, candidates: set[int], sentences: set[int]) -> set[int]:
+        """Returns the nearest of the candidates that one of the sentences stands under, if there is one."""
+        found = ({at} for sentence in sorted(sentences) for at in self.lines_above(sentence) if at in candidates)
+        return next(found, set()) if candidates else set()
 
     def words_of(self, sentence: int) -> list[str]:
         return self.words[self._extents[sentence]]
@@ -158,14 +177,15 @@ class GroupIndex:
             or (after < len(self.words) and self.gaps[after] == " " and self._name_word(after))
         )
 
+    def has_in_lower_case(self, word: str) -> bool:
+        return any(self.written[at].islower() for at in self._positions[word])
+
     def _name_word(self, position: int) -> bool:
         word = self.words[position]
         if not self.written[position][0].isupper() or word in TITLES or word in FUNCTION_WORDS or word in EPITHETS:
             return False
         # Any word has a capital at the start of a sentence.
-        return "\n" not in self.gaps[position] or not (
-            word in _OPENERS or any(self.written[at].islower() for at in self._positions[word])
-        )
+        return "\n" not in self.gaps[position] or not (word in _OPENERS or self.has_in_lower_case(word))
 
     def _rearranges(self, window: range, wanted: list[str]) -> bool:
         there = [self.words[at] for at in window]

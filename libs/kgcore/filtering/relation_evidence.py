@@ -8,7 +8,6 @@ from msgspec.structs import replace
 
 from kgcore.domains.families import family_of
 from kgcore.filtering.entity_evidence import has_pronoun, naming_sentences
-from kgcore.filtering.headings import heading_among
 from kgcore.filtering.name_grounding import distinctive_words
 from kgcore.filtering.name_search import GroupIndex
 from kgcore.filtering.relation_type_matching import type_stems
@@ -61,7 +60,7 @@ class RelationEvidence:
         sentences = quoted or self._by_names(relation, cited)
         for end in (relation.source, relation.target):
             if sentences and self._naming[end].isdisjoint(sentences):
-                heading = heading_among(self._naming[end], sentences, self._group)
+                heading = self._group.heading_among(self._naming[end], sentences)
                 # Strict evidence shows both names, however far apart they stand.
                 sentences = sentences | (
                     heading or (_closest(self._naming[end], sentences) if self._mode == "strict" else set())
@@ -160,7 +159,7 @@ class RelationEvidence:
 
     def _under_heading(self, sentences: set[int], headings: set[int]) -> set[int]:
         """Returns the first of the sentences that stands under one of the headings."""
-        found = ({at} for at in sorted(self._group.valid(sentences)) if heading_among(headings, {at}, self._group))
+        found = ({at} for at in sorted(self._group.valid(sentences)) if self._group.heading_among(headings, {at}))
         return next(found, set())
 
     def _mentions_type(self, sentence: int, relation: FoundRelation) -> bool:

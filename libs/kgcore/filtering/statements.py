@@ -7,7 +7,6 @@ from msgspec.structs import replace
 
 from kgcore.filtering.date_evidence import sentences_giving, sentences_with_date
 from kgcore.filtering.entity_evidence import has_pronoun, references
-from kgcore.filtering.headings import heading_among
 from kgcore.filtering.name_grounding import distinctive_words
 from kgcore.filtering.name_search import GroupIndex
 from kgcore.filtering.numbers import SPELLED_NUMBERS, Readings, numbers_in, share_of_numbers
@@ -76,7 +75,7 @@ class StatementCheck:
                 self._log.repaired("property", "reference_moved", subject, entity.line, detail)
             checked, sentences = self.qualifiers(value, sentences, subject, entity.line)
             if naming.isdisjoint(sentences):
-                sentences |= heading_among(naming, sentences, self._group)
+                sentences |= self._group.heading_among(naming, sentences)
             headers = {at for at in self._group.naming(value.key) if self._group.kind_of(at) == "table_header"}
             yield replace(checked, evidence=self._group.citable(sentences | headers) or entity.sentences)
 

@@ -34,8 +34,9 @@ class Group(msgspec.Struct, frozen=True):
     sentences: tuple[Sentence, ...]
     # These are in the order of the text. Evidence cites one by its negative index, so -1 is the last.
     context: tuple[ContextLine, ...] = ()
-    # These are the position of each sentence that is a heading, and the number of headings that it stands under.
-    headings: tuple[tuple[int, int], ...] = ()
+    # How deep each sentence lies under headings, the lines that lead in to lists, and tables' headers. A sentence
+    # stands under the nearest earlier one that is less deep.
+    depths: tuple[int, ...] = ()
 
     @property
     def span(self) -> Span:

@@ -1,4 +1,4 @@
-"""Finds each group's context: its title, date, headings and table header, and the sentences that lead up to it.
+"""Finds each group's context (title, date, headings, table header, the sentences before it) and each sentence's depth.
 
 Context is only ever text of the document. Headings and tables are known by their Markdown, which every reader writes.
 Plain text has none, so there a heading is a short line that stands alone and has no full stop.
@@ -7,7 +7,7 @@ Plain text has none, so there a heading is a short line that stands alone and ha
 import re
 from collections.abc import Iterator, Sequence
 
-from kgcore.model.text import ContextLine, Sentence
+from kgcore.model.text import ContextLine, Sentence, Span
 from kgcore.text.sanitize import one_line
 
 # These are in characters. With six levels of heading, a group's context stays under 2,500.
@@ -25,21 +25,23 @@ _UNDERLINE = re.compile(r"[ \t]*\r?\n(?:(=)={2,}|-{3,})[ \t]*(?:[\r\n]|\Z)")
 _BLANK_LINE = re.compile(r"\n[ \t\r]*\n|\r\r")
 _BLANK_LINE_NEXT = re.compile(r"[ \t]*(?:\r?\n[ \t]*\r?\n|\r\r)")
 _ROW = re.compile(r"[^\r\n|\t]*+[|\t]")
+_ITEM = re.compile(r"([ \t>]*+)(?:[-*+•◦▪‣●■]|\d{1,3}[.)])\s")
 
 
-def contexts(
+def read_outline(
     text: str, sentences: Sequence[Sentence], starts: set[int], title: str | None, date: str | None
-) -> Iterator[tuple[ContextLine, ...]]:
-    """Yields the context of each sentence that begins at one of the offsets in `starts`."""
-    outline = _Outline(text)
+) -> tuple[list[tuple[ContextLine, ...]], dict[Span, int]]:
+    """Returns the context of each sentence that begins at one of the offsets in `starts`, and the depths of all."""
+    outline, contexts, depths = _Outline(text), [], {}
     for sentence in sentences:
-        outline.enter(sentence)
+        depths[sentence.span] = outline.enter(sentence)
         if sentence.span.start in starts:
-            yield tuple(_with_title_and_date(outline.context(), one_line(title or "", _LONGEST_HEADING), date))
+            contexts.append(tuple(_with_title_and_date(outline.context(), title, date)))
+    return contexts, depths
 
 
 class _Outline:
-    """Follows the headings and tables of a text, sentence by sentence."""
+    """Follows the headings, lists and tables of a text, sentence by sentence."""
 
     def __init__(self, text: str) -> None:
         self._text = text
@@ -48,8 +50,10 @@ class _Outline:
         self._header: Sentence | None = None
         self._below_header = False
         self._lead: list[Sentence] = []
+        self._nesting = 0
 
-    def enter(self, sentence: Sentence) -> None:
+    def enter(self, sentence: Sentence) -> int:
+        """Returns the sentence's depth."""
         previous, self._current = self._current, sentence
         gap = self._text[previous.span.end if previous else 0 : sentence.span.start]
         parted = previous is None or _BLANK_LINE.search(gap) is not None
@@ -58,11 +62,14 @@ class _Outline:
             self._below_header = is_row and self._header is not None and not parted
             if not self._below_header:
                 self._header = sentence if is_row else None
+            self._nesting = self._nesting_of(sentence, previous or sentence, gap, parted)
         # Within a table, what leads up to the table says more than the last rows do.
         if previous and not self._below_header:
             self._lead = [] if previous in self._headings.values() else [*self._lead[-1:], previous]
         if level := self._heading_level(sentence, gap, parted):
             self._headings = {at: above for at, above in self._headings.items() if at < level} | {level: sentence}
+            self._nesting = 0
+        return len(self._headings) + self._nesting - bool(level)
 
     def context(self) -> list[ContextLine]:
         above = (heading for heading in self._headings.values() if heading is not self._current)
@@ -73,6 +80,18 @@ class _Outline:
         if self._header and self._below_header:
             lines.append(ContextLine("table_header", one_line(self._header.line, _LONGEST_HEADER), self._header.span))
         return lines
+
+    def _nesting_of(self, sentence: Sentence, previous: Sentence, gap: str, parted: bool) -> int:
+        """Returns the depth, within its section, of a sentence that starts a line."""
+        if self._header:
+            return 1 + self._below_header
+        if item := _ITEM.match(self._text, sentence.span.start - len(gap.rpartition("\n")[2])):
+            return 1 + len(item[1])
+        if sentence.line.endswith(":") or previous.line.endswith(":"):
+            return int(not sentence.line.endswith(":"))
+        # A list without bullets may have blank lines between its items.
+        goes_on = not parted or (looks_like_heading(previous.line) and looks_like_heading(sentence.line))
+        return self._nesting if goes_on else 0
 
     def _heading_level(self, sentence: Sentence, gap: str, parted: bool) -> int:
         if "#" in gap and (marks := _HEADING_MARKS.search(gap)):
@@ -91,11 +110,11 @@ class _Outline:
 
 
 def looks_like_heading(line: str) -> bool:
-    return len(line) < _LONGEST_PLAIN_HEADING and line[-1].isalnum()
+    return len(line) < _LONGEST_PLAIN_HEADING and line.rstrip(")")[-1:].isalnum()
 
 
-def _with_title_and_date(lines: list[ContextLine], title: str, date: str | None) -> Iterator[ContextLine]:
-    if title:
+def _with_title_and_date(lines: list[ContextLine], title: str | None, date: str | None) -> Iterator[ContextLine]:
+    if title := one_line(title or "", _LONGEST_HEADING):
         # A title that is also the first heading is shown once, and can be cited.
         is_heading = bool(lines) and (lines[0].kind, lines[0].line) == ("heading", title)
         yield ContextLine("title", title, lines.pop(0).span if is_heading else None)

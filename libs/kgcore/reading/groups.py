@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from kgcore.model.run import Depth
 from kgcore.model.text import Group, Sentence
-from kgcore.reading.context import contexts, looks_like_heading
+from kgcore.reading.context import looks_like_heading, read_outline
 from kgcore.reading.prompt_compression import compress_sentences
 from kgcore.reading.sentences import split_sentences
 from kgcore.text.token_estimate import count_unspaced
@@ -41,8 +41,11 @@ def form_groups(text: str, *, compress: bool = False, title: str | None = None, 
     sizes = Sizes(SMALLEST_GROUP, LARGEST_GROUP, _SMALLEST_TAIL)
     packed = list(pack(text, compress_sentences(sentences) if compress else sentences, sizes))
     # Compression may leave out a repeated heading or header, so the context is found among all the sentences.
-    around = contexts(text, sentences, {group[0].span.start for group in packed}, title, date)
-    return [Group(index, *parts) for index, parts in enumerate(zip(packed, around, strict=True))]
+    contexts, depths = read_outline(text, sentences, {group[0].span.start for group in packed}, title, date)
+    return [
+        Group(index, group, contexts[index], tuple(depths[sentence.span] for sentence in group))
+        for index, group in enumerate(packed)
+    ]
 
 
 def select_groups(groups: Sequence[Group], depth: Depth) -> list[Group]:

@@ -11,6 +11,7 @@ from kgcore.model.findings import Findings, FoundEntity, FoundRelation
 from kgcore.model.run import Manifest, Order, Run
 from kgcore.model.statement import Qualifiers, Value
 from kgcore.model.text import ContextLine, Group, Sentence, Span
+from kgcore.reading.context import read_outline
 from kgcore.resolution.aggregation import aggregate
 from kgcore.resolution.resolve import resolve_document
 
@@ -56,12 +57,15 @@ def above(kind, line):
 
 
 def group(text, index=0, start=0, context=()):
-    """Each line of the text is a sentence."""
-    sentences = []
+    """Each line of the text is a sentence. One that starts with "# " is a heading."""
+    sentences, whole = [], "\n" * start + text
     for line in text.split("\n"):
-        sentences.append(Sentence(Span(start, start + len(line)), line))
+        shown = line.removeprefix("# ")
+        sentences.append(Sentence(Span(start + len(line) - len(shown), start + len(line)), shown))
         start += len(line) + 1
-    return Group(index, tuple(sentences), tuple(context))
+    _, depths = read_outline(whole, sentences, set(), None, None)
+    outer = sum(bool(line.span) and line.kind != "before" for line in context)
+    return Group(index, tuple(sentences), tuple(context), tuple(outer + depth for depth in depths.values()))
 
 
 def filtered(text, entities, relations=(), *, index=0, start=0, context=(), **settings):

@@ -1,6 +1,8 @@
 import pytest
 
+from kgcore.filtering.name_search import GroupIndex
 from kgcore.model.text import ContextLine
+from kgcore.reading.groups import form_groups
 from tests.unit.filtering.scenes import above, entity, filtered, names, reasons, stated, value
 
 FLAW, MIRA, KELP = entity("CVE-2031-7", "Flaw"), entity("Mira Oss"), entity("Kelp Ltd", "Company")
@@ -12,7 +14,7 @@ EVERY_MODE = pytest.mark.parametrize("preset", ["lenient", "balanced", "strict"]
 @pytest.mark.parametrize(("quote", "cites"), [("Reported by", (3,)), ("", (3,)), ("", ())])
 def test_a_fact_that_needs_its_heading_cites_it(preset, quote, cites):
     said = [stated(quote, cites, "reported_by")]
-    result = filtered(f"Request smuggling (CVE-2031-7)\n{SECTION}", [FLAW, MIRA], said, preset=preset)
+    result = filtered(f"# Request smuggling (CVE-2031-7)\n{SECTION}", [FLAW, MIRA], said, preset=preset)
     assert [each.sentences for each in result.relations] == [(0, 3)]
 
 
@@ -26,7 +28,7 @@ def test_a_heading_above_the_group_is_cited_by_the_entity_and_its_facts(preset):
 
 
 def test_the_heading_of_another_section_is_no_evidence():
-    text = f"CVE-2031-7\nIt is mild.\nAnother flaw\n{SECTION}"
+    text = f"# CVE-2031-7\nIt is mild.\n# Another flaw\n{SECTION}"
     result = filtered(text, [FLAW, entity("Mira Oss", cites=(5,))], [stated("", (5,), "reported_by")], preset="strict")
     assert reasons(result) == ["no_evidence"]
 
@@ -54,3 +56,42 @@ def test_a_value_in_a_table_cites_the_header_that_gives_its_key_and_year():
     found = [entity("Kelp Ltd", "Company", values=(value("staff", "40", 0, at="2019"),))]
     (kept,) = filtered("Kelp Ltd | 40", found, context=[above("table_header", "Firm | Staff 2019")]).entities[0].values
     assert (kept.at, kept.evidence) == ("2019", (-1, 0))
+
+
+def lines_above_the_last(text, **options):
+    index = GroupIndex(form_groups(text, **options)[-1])
+    return [index.lines[at] for at in index.lines_above(index.size - 1)]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("# Firms\n\n## Kelp\n\nIt grew.\n\n## Tern\n\nIt fell. Oss left.", ["Tern", "Firms"]),
+        ("Flaws\n\nSmuggling (CVE-2031-7)\n\nIt is mild.\n\nOss found it.", ["Smuggling (CVE-2031-7)", "Flaws"]),
+        ("# Kelp\n\n- Mira Oss\n- Jon Tern\n\nLiv Aasen founded it.", ["Kelp"]),
+        ("# Kelp\n\nMira Oss joined Varn AS\n\nLiv Aasen founded it.", ["Kelp"]),
+        ("Rain fell. Kelp has members.\n\n- Mira Oss\n- Jon Tern\n- Liv Aasen", ["Kelp has members."]),
+        ("Members:\n\n1. Mira Oss came.\n2. Jon Tern came. He left.", ["Members:"]),
+        ("Firms:\n\n- Kelp\n  - Mira Oss\n- Tern\n  - Jon Oss\n  - Liv Aasen", ["Tern", "Firms:"]),
+        ("Kelp:\nMira Oss\nJon Oss\nTern:\nLiv Aasen\nOdd Lie", ["Tern:"]),
+        ("Members:\n\n- Mira Oss\n\nIt rained.", []),
+        ("Firm | Staff\nKelp | 40\nTern | 9", ["Firm | Staff"]),
+        ("Firm\tStaff\nKelp\t40\nTern\t9", ["Firm Staff"]),
+    ],
+)
+def test_a_sentence_stands_only_under_what_the_layout_puts_above_it(text, expected):
+    assert lines_above_the_last(text) == expected
+
+
+def test_a_heading_in_the_group_closes_those_of_the_context_but_not_the_title():
+    section = "".join(f"It rained on day {day}. " for day in range(300))
+    text = f"# Firms\n\n## Kelp\n\n{section}"
+    assert lines_above_the_last(text, title="Notes") == ["Kelp", "Firms", "Notes"]
+    assert lines_above_the_last(f"{text}\n\n## Tern\n\nIt fell.", title="Notes") == ["Tern", "Firms", "Notes"]
+    assert lines_above_the_last(f"{text}\n\n# Towns\n\nIt fell.", title="Notes") == ["Towns", "Notes"]
+
+
+def test_a_long_table_stands_under_its_header_and_what_follows_it_does_not():
+    table = "# Firms\n\nFirm | Staff\n" + "".join(f"Firm number {n} | {n}\n" for n in range(400))
+    assert lines_above_the_last(table) == ["Firm | Staff", "Firms"]
+    assert lines_above_the_last(f"{table}\nIt rained.") == ["Firms"]

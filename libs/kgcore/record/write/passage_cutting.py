@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import chain, pairwise
 
 from kgcore.identity.contributions import Extracted
@@ -10,7 +11,7 @@ from kgcore.identity.linking import digest, is_local
 from kgcore.model.domain import PERSON, TIME
 from kgcore.model.record import Mention
 from kgcore.model.text import Sentence, Span
-from kgcore.reading.context import contexts
+from kgcore.reading.context import read_outline
 from kgcore.reading.groups import Sizes, pack
 from kgcore.reading.sentences import split_sentences
 from kgcore.record.passages import Passage, headed, limit_tokens, token
@@ -25,6 +26,7 @@ _SIZES = Sizes(smallest=400, largest=1100, smallest_tail=150)
 _WIDEST_GAP = 500
 # A name that starts later in its sentence than this is not what the sentence is about.
 _LATEST_SUBJECT = 4
+_link_key = lru_cache(maxsize=4096)(link_key)
 
 
 def cut_passages(
@@ -40,7 +42,7 @@ def cut_passages(
     node, limits = document_node_id(workspace, document), limit_tokens(workspace, document, entry.metadata)
     sentences = sentences or list(split_sentences(text))
     runs = [run for stretch in _stretches(sentences) for run in pack(text, stretch, _SIZES)]
-    around = contexts(text, sentences, {run[0].span.start for run in runs}, title, None)
+    around, _ = read_outline(text, sentences, {run[0].span.start for run in runs}, title, None)
     mentioned = _by_sentence(content.mentions, sentences)
     cited = _cited_mentions(content, [run[0].span.start for run in runs])
     indexed: list[IndexedPassage] = []
@@ -111,7 +113,7 @@ def _names(run: Sequence[Sentence], mentioned: dict[Span, list[Mention]]) -> dic
     for number, sentence in enumerate(run):
         extracted = (name for mention in mentioned[sentence.span] for name in _linking_names(mention))
         for name in (*extracted, *capitalised_runs(sentence.line)):
-            if len(key := link_key(name)) > 1 and number not in (numbers := names.setdefault(key, (name, []))[1]):
+            if len(key := _link_key(name)) > 1 and number not in (numbers := names.setdefault(key, (name, []))[1]):
                 numbers.append(number)
     return names
 
