@@ -3,6 +3,7 @@
 import time
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import cast
 
 import httpx
 import msgspec
@@ -118,7 +119,9 @@ class ChatConnection:
 
 async def _read_events(response: httpx.Response, stream: StreamedAnswer, call: CallTimer) -> None:
     decoder, pacer = EventDecoder(), ReadPacer()
-    async for chunk in response.aiter_bytes():
+    # httpx's decoding layers are costly for chunks of one token, and few servers compress a stream.
+    plain = cast(httpx.AsyncByteStream, response.stream)
+    async for chunk in response.aiter_bytes() if "content-encoding" in response.headers else plain:
         for data in decoder.decode(chunk):
             if stream.take(data):
                 call.progress()

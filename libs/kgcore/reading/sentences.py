@@ -74,10 +74,11 @@ def split_sentences(text: str) -> Iterator[Sentence]:
 def as_line(text: str) -> str:
     """Returns the text on one line, with hard wraps undone, inline markup rendered and single spaces."""
     if not text.isprintable():
-        text = _QUOTED_WRAP.sub("\n", text)
+        text = _QUOTED_WRAP.sub("\n", text) if ">" in text else text
         if _BINDS_ACROSS_WRAP.search(text):
             text = _WRAP_WITHIN_WORD.sub("", text)
-        text = _CONTROL.sub(" ", _INVISIBLE.sub("", text))
+        if not (text := text.replace("\r", " ").replace("\n", " ")).isprintable():
+            text = _CONTROL.sub(" ", _INVISIBLE.sub("", text))
     return " ".join(rendered(text).split())
 
 

@@ -1,4 +1,5 @@
 import asyncio
+import gzip
 import itertools
 
 import pytest
@@ -42,6 +43,12 @@ async def test_only_standard_fields_are_sent(model, connect):
 async def test_a_server_that_does_not_stream_is_understood(model, connect):
     model.answer = lambda call: Reply(json={"choices": [{"message": {"content": "Hi"}, "finish_reason": "stop"}]})
     assert (await connect().complete(HELLO)).text == "Hi"
+
+
+async def test_a_compressed_stream_is_understood(model, connect):
+    event = b'data: {"choices": [{"delta": {"content": "Hi"}, "finish_reason": "stop"}]}\n\n'
+    model.answer = lambda call: Reply([gzip.compress(event)], None, headers={"content-encoding": "gzip"})
+    assert (await connect(llm_attempts=1).complete(HELLO)).text == "Hi"
 
 
 async def test_text_that_no_store_takes_is_replaced(model, connect):

@@ -1,22 +1,23 @@
 """Accumulates the entities and relations from all the answers about one group, merging those that repeat."""
 
 import re
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from functools import cache
 from itertools import product
 
 from msgspec.structs import replace
 
-from kgcore.extraction.chat.qualifiers import STATED_AS, as_pairs, qualifiers_key
-from kgcore.model.combine import merge_entities, merge_relations
+from kgcore.extraction.chat.qualifiers import BLANKS, STATED_AS, as_pairs, qualifiers_key
+from kgcore.filtering.aliases import LONGEST_NAME
+from kgcore.model.combine import described_differently, merge_entities, merge_relations
 from kgcore.model.findings import FoundEntity, FoundRelation
 from kgcore.model.statement import Qualifiers, Value
 from kgcore.model.text import Group
 from kgcore.text.folding import fold, fold_case, fold_text
 
-LONGEST_NAME = 300
-MOST_ALIASES = 20
-
+UNSTATED_CONFIDENCE = 0.8
+_MOST_ALIASES = 20
+_NO_ALIASES = BLANKS | {"aliases", "no aliases"}
 _FIGURE = re.compile(r"\d[\d.,]*\d")
 
 EntityKey = tuple[str, str, bool]
@@ -26,6 +27,20 @@ StatementKey = tuple[int, int, str, Hashable]
 def entity_key(entity: FoundEntity) -> EntityKey:
     """Accents stay, since Hùng and Hưng are two people. Resolution joins the spellings that are one."""
     return fold_case(entity.name), fold(entity.type), entity.namesake
+
+
+def told_apart(entity: FoundEntity, firsts: dict[EntityKey, FoundEntity]) -> FoundEntity:
+    """Marks an entity that an answer describes otherwise than the first of its name and type, as in `firsts`.
+
+    Pass 2 must see an album and its single as two. If it does not relate them, resolution joins them.
+    """
+    is_other = described_differently(firsts.setdefault(entity_key(entity), entity), entity)
+    return replace(entity, namesake=True) if is_other else entity
+
+
+def clean_aliases(name: str, aliases: Iterable[str]) -> tuple[str, ...]:
+    real = (alias for alias in aliases if alias.lower() not in _NO_ALIASES and len(alias) <= LONGEST_NAME)
+    return tuple(alias for alias in dict.fromkeys(real) if alias != name)[:_MOST_ALIASES]
 
 
 def positions_of(name: str, names: Sequence[str]) -> list[int]:

@@ -9,76 +9,30 @@
 """
 
 from collections import deque
-from typing import Protocol
-
-import msgspec
 
 from kgcore.errors import Problem
-from kgcore.llm.chat import Completion, Message, Watcher
-from kgcore.model.findings import Findings
+from kgcore.extraction.chat.task import ParseResult, PromptScope, Task
+from kgcore.llm.chat import Completion, Message
 
 # One pass over one group pays for at most this many calls, and for this many that are wholly or partly wasted.
 MOST_CALLS = 32
 MOST_WASTED_CALLS = 4
 
 
-class PromptScope(msgspec.Struct, frozen=True):
-    """Says which part of the group one prompt asks about."""
-
-    # These are positions in the group. Sentences keep their numbers when only some are shown.
-    sentences: range
-    # Whether to remind the model of the format, because its last answer held no record.
-    reminder: bool = False
-    # The evident names that the answers so far left out, if those are what is asked for.
-    missed: tuple[str, ...] = ()
-
-
-class ParseResult(msgspec.Struct, frozen=True, kw_only=True):
-    """Tells the planner how far one answer got."""
-
-    # The reason why the answer does not cover all its sentences, or None if it does.
-    problem: Problem | None = None
-    # Whether the model finished the answer, but wrote no usable record.
-    unparsable: bool = False
-    # Whether the model was looping, as opposed to running out of tokens.
-    looped: bool = False
-    # Whether the answer added something that the text supports.
-    progress: bool = False
-    # The first sentence that may not be covered, or None if only fewer sentences can help.
-    resume: int | None = None
-    # Whether the answer cited that sentence.
-    reached: bool = False
-
-
-class Task(Protocol):
-    """One pass over one group, which builds the prompts, parses the answers and accumulates the findings."""
-
-    def prompt(self, scope: PromptScope) -> list[Message]: ...
-
-    def watcher(self) -> Watcher: ...
-
-    def parse(self, scope: PromptScope, answer: Completion) -> ParseResult:
-        """Raises `Rejected` if asking again cannot help."""
-
-    def missed_names(self) -> tuple[str, ...]: ...
-
-    def findings(self) -> Findings: ...
-
-
 class Continuation:
-    def __init__(self, task: Task, sentences: int) -> None:
-        self._task = task
-        self._pending = deque([PromptScope(range(sentences))] if sentences else [])
-        self._unchecked = list(self._pending)
+    def __init__(self, task: Task) -> None:
+        self._task, self._whole = task, range(len(task.group.sentences))
+        self._pending = deque([PromptScope(self._whole)] if self._whole else [])
+        self._names_checked = False
         self._calls = self._wasted = 0
         self.unread: Problem | None = None
 
     def prompt(self) -> list[Message] | None:
         """Returns the next prompt, or None when there is nothing left to ask."""
-        if self._unchecked and not (self._pending or self.unread):
-            whole = self._unchecked.pop()
+        if not (self._pending or self.unread or self._names_checked):
+            self._names_checked = True
             if missed := self._task.missed_names():
-                self._pending.append(PromptScope(whole.sentences, missed=missed))
+                self._pending.append(PromptScope(self._whole, missed=missed))
         return self._task.prompt(self._pending[0]) if self._pending else None
 
     def take(self, outcome: Completion | Problem, *, paid: bool) -> bool:
@@ -121,8 +75,3 @@ def _follow_ups(scope: PromptScope, result: ParseResult) -> tuple[list[PromptSco
 def _is_wasted(scope: PromptScope, result: ParseResult) -> bool:
     advanced = result.resume is not None and result.resume > scope.sentences.start
     return not result.progress or (result.looped and not advanced)
-
-
-def report_hint(answer: str) -> str:
-    """Points an error message to the report. It must not quote the answer, because events outlive a purge."""
-    return "The document's report has a sample." if answer.strip() else "It was empty."

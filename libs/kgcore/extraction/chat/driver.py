@@ -4,17 +4,21 @@ Every outcome is saved before it is used, so a crash or an unchanged resubmissio
 When a group ends unread, the outcomes that added nothing are withdrawn, so that a retry asks the model again.
 """
 
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from functools import partial
 
 import msgspec
 from msgspec.structs import replace
 
 from kgcore.errors import Problem, Rejected, Transient
-from kgcore.extraction.chat.continuation import Continuation, Task
+from kgcore.extraction.chat.continuation import Continuation
+from kgcore.extraction.chat.task import Task
 from kgcore.llm.answers import GroupAnswers, SavedAnswers
 from kgcore.llm.chat import Chat, Completion, Message, Meter, PromptTooLong
 from kgcore.model.findings import Findings, Usage
 from kgcore.model.run import Manifest
+from kgcore.model.text import Group
 from kgcore.text.token_estimate import estimate_tokens
 
 
@@ -23,23 +27,34 @@ class _Saved(msgspec.Struct, frozen=True, omit_defaults=True):
     too_long: Problem | None = None
 
 
-class ChatDriver:
-    """Works for one run, and calls the model that its manifest names, whatever this process's settings say."""
+class ChatStrategy(ABC):
+    """The base of the strategies that call a chat model. A run calls the model of its manifest, not of the settings."""
 
-    def __init__(self, chat: Chat, answers: SavedAnswers, manifest: Manifest) -> None:
-        self._chat, self._answers = chat.for_model(manifest.model), answers
-        self._manifest = manifest
+    def __init__(self, client: Chat, answers: SavedAnswers) -> None:
+        self.model = client.model
+        self._client, self._answers = client, answers
 
-    async def run(self, task: Task) -> Findings:
-        plan, meter = Continuation(task, len(task.findings().group.sentences)), Meter()
-        answers = GroupAnswers(self._answers, self._manifest, task.findings().group)
+    def check(self, text: str) -> None:  # noqa: B027
+        """Any text can be sent."""
+
+    async def prepare(self) -> None:  # noqa: B027
+        """There is nothing to fetch."""
+
+    async def estimate(self, manifest: Manifest, groups: Sequence[Group]) -> Usage:
+        sizes = (sum(estimate_tokens(sentence.line) for sentence in group.sentences) for group in groups)
+        return sum([await self._estimate(manifest, *sized) for sized in zip(groups, sizes, strict=True)], Usage())
+
+    @abstractmethod
+    async def _estimate(self, manifest: Manifest, group: Group, tokens: int) -> Usage: ...
+
+    async def _run(self, task: Task) -> Findings:
+        chat, plan, meter = self._client.for_model(task.manifest.model), Continuation(task), Meter()
+        answers = GroupAnswers(self._answers, task.manifest, task.group)
         useless: set[str] = set()
         while messages := plan.prompt():
-            key = self._chat.key(messages)
+            key, ask = chat.key(messages), partial(_ask, chat, messages, task, meter)
             try:
-                saved, paid = await answers.obtain(
-                    key, partial(self._ask, messages, task, meter), reuse=key not in useless
-                )
+                saved, paid = await answers.obtain(key, ask, reuse=key not in useless)
                 meter.add(Usage(saved_calls=int(not paid)))
                 useless.add(key)
                 if plan.take(_outcome(saved), paid=paid):
@@ -51,26 +66,26 @@ class ChatDriver:
         findings = task.findings()
         return replace(findings, usage=findings.usage + meter.usage, unread=findings.unread or plan.unread)
 
-    async def estimate_cost(self, task: Task, answer_tokens: int) -> Usage:
+    async def _cost(self, task: Task, answer_tokens: float) -> Usage:
         """Replays the saved answers into the task, and estimates the first call that has none, if there is one."""
-        plan, replayed = Continuation(task, len(task.findings().group.sentences)), 0
-        answers = GroupAnswers(self._answers, self._manifest, task.findings().group)
+        chat, plan, replayed = self._client.for_model(task.manifest.model), Continuation(task), 0
+        answers = GroupAnswers(self._answers, task.manifest, task.group)
         while messages := plan.prompt():
-            saved = await answers.get(self._chat.key(messages))
-            if saved is None:
+            if (saved := await answers.get(chat.key(messages))) is None:
                 return call_cost(messages, answer_tokens) + Usage(saved_calls=replayed)
             replayed += 1
             try:
                 plan.take(_outcome(saved), paid=False)
-            except Rejected as error:
-                plan.give_up(error.problem)
+            except Rejected:
+                break
         return Usage(saved_calls=replayed)
 
-    async def _ask(self, messages: list[Message], task: Task, meter: Meter) -> bytes:
-        try:
-            return msgspec.json.encode(_Saved(answer=await self._chat.answer(messages, task.watcher, meter)))
-        except PromptTooLong as error:
-            return msgspec.json.encode(_Saved(too_long=error.problem))
+
+async def _ask(chat: Chat, messages: list[Message], task: Task, meter: Meter) -> bytes:
+    try:
+        return msgspec.json.encode(_Saved(answer=await chat.answer(messages, task.watcher, meter)))
+    except PromptTooLong as error:
+        return msgspec.json.encode(_Saved(too_long=error.problem))
 
 
 def _outcome(data: bytes) -> Completion | Problem:
@@ -81,23 +96,6 @@ def _outcome(data: bytes) -> Completion | Problem:
     return outcome
 
 
-class ChatStrategy:
-    """The base of the strategies that call a chat model."""
-
-    def __init__(self, client: Chat, answers: SavedAnswers) -> None:
-        self.model = client.model
-        self._client, self._answers = client, answers
-
-    def check(self, text: str) -> None:
-        """Any text can be sent."""
-
-    async def prepare(self) -> None:
-        """There is nothing to fetch."""
-
-    def _driver(self, manifest: Manifest) -> ChatDriver:
-        return ChatDriver(self._client, self._answers, manifest)
-
-
-def call_cost(messages: list[Message], answer_tokens: int) -> Usage:
+def call_cost(messages: list[Message], answer_tokens: float) -> Usage:
     prompt_tokens = sum(estimate_tokens(message.content) for message in messages)
-    return Usage(calls=1, prompt_tokens=prompt_tokens, completion_tokens=answer_tokens)
+    return Usage(calls=1, prompt_tokens=prompt_tokens, completion_tokens=round(answer_tokens))

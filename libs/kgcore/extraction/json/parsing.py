@@ -78,6 +78,10 @@ def as_relation(item: object) -> object:
     return item
 
 
+def aliases_of(entity: object) -> Iterator[str]:
+    return map(as_text, _as_list(entity.get("aliases") if isinstance(entity, dict) else None))
+
+
 def values_of(entity: object) -> Iterator[object]:
     """Yields an entity's values, which may also be given as one object of keys and values."""
     for name in ("values", "properties", "attributes"):

@@ -5,10 +5,10 @@ from functools import lru_cache
 from typing import Any
 
 from kgcore.extraction.chat import domain_prompt
-from kgcore.extraction.chat.continuation import PromptScope
 from kgcore.extraction.chat.domain_prompt import NAMES, QUALIFIERS, RELATIONS, paragraph
 from kgcore.extraction.chat.example import worked_example
 from kgcore.extraction.chat.qualifiers import RESERVED_KEYS
+from kgcore.extraction.chat.task import PromptScope
 from kgcore.extraction.chat.text_prompt import example_text, group_text
 from kgcore.extraction.lines.records import RelationLine, ValueLine, parse_example
 from kgcore.llm.chat import Message

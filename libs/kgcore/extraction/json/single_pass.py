@@ -3,14 +3,15 @@
 from msgspec.structs import asdict, replace
 
 from kgcore.errors import Problem
-from kgcore.extraction.chat.accumulator import LONGEST_NAME, MOST_ALIASES, Accumulator, EntityKey, GroupText, entity_key
-from kgcore.extraction.chat.continuation import ParseResult, PromptScope, report_hint
-from kgcore.extraction.chat.coverage import TRANSLATED, missed_names, translated
+from kgcore.extraction.chat.accumulator import UNSTATED_CONFIDENCE, EntityKey, clean_aliases, entity_key, told_apart
+from kgcore.extraction.chat.coverage import TRANSLATED, translated
 from kgcore.extraction.chat.qualifiers import read_qualifiers
+from kgcore.extraction.chat.task import ParseResult, PromptScope, Task, unparsable
 from kgcore.extraction.json.loop_detector import JsonLoopDetector
 from kgcore.extraction.json.namesakes import Namesakes
 from kgcore.extraction.json.parsing import (
     Items,
+    aliases_of,
     as_line,
     as_relation,
     as_text,
@@ -22,18 +23,14 @@ from kgcore.extraction.json.parsing import (
     values_of,
 )
 from kgcore.extraction.json.prompts import json_prompt
+from kgcore.filtering.aliases import LONGEST_NAME
 from kgcore.llm.chat import Completion, Message, Watcher
 from kgcore.llm.thinking import without_reasoning
-from kgcore.model.combine import described_differently
-from kgcore.model.findings import Findings, FoundEntity, FoundRelation
-from kgcore.model.notes import NoteLog, excerpt
-from kgcore.model.run import Manifest
+from kgcore.model.findings import FoundEntity, FoundRelation
+from kgcore.model.notes import excerpt
 from kgcore.model.statement import Qualifiers, Value
-from kgcore.model.text import Group
 from kgcore.text.folding import fold, fold_case
 from kgcore.text.names import agreeing
-
-CONFIDENCE = 0.8
 
 _UNFINISHED = {
     "length": Problem(
@@ -49,48 +46,30 @@ _UNFINISHED = {
 }
 
 
-class SinglePass:
-    def __init__(self, manifest: Manifest, group: Group) -> None:
-        self._manifest, self._group = manifest, group
-        self._text = GroupText(group)
-        self._found = Accumulator()
-        self._log = NoteLog("pass1", group.index)
-
+class SinglePass(Task):
     def prompt(self, scope: PromptScope) -> list[Message]:
-        return json_prompt(self._manifest, self._group, scope)
+        return json_prompt(self.manifest, self.group, scope)
 
     def watcher(self) -> Watcher:
-        return JsonLoopDetector(self._text.text).feed
+        return JsonLoopDetector(self.text.text).feed
 
     def parse(self, scope: PromptScope, answer: Completion) -> ParseResult:
-        text = without_reasoning(answer, self._text.text)
+        text = without_reasoning(answer, self.text.text)
         if (items := parse_whole(text)) is not None and _has_expected_shape(items):
-            if translated(self._manifest, self._group, self._add(items)):
+            if translated(self.manifest, self.group, self._add(items)):
                 return ParseResult(problem=TRANSLATED, unparsable=True)
             return ParseResult()
         if answer.ending == "stop":
-            self._log.dropped_line("parse_failed", text.strip())
-            message = f"The model's answer was not the JSON asked for, twice. {report_hint(text)}"
-            return ParseResult(problem=Problem("parse_failed", message), unparsable=True)
+            self.log.dropped_line("parse_failed", text.strip())
+            return unparsable("parse_failed", "was not the JSON asked for", text)
         before = self._supported_count()
         self._add(salvage(text))
-        self._log.dropped_line("cut_line", text[text.rfind("}") + 1 :].strip() or text[-80:])
+        self.log.dropped_line("cut_line", text[text.rfind("}") + 1 :].strip() or text[-80:])
         # Relations come last, so no sentence is known to be covered.
         return ParseResult(problem=_UNFINISHED[answer.ending], progress=self._supported_count() > before)
 
-    def missed_names(self) -> tuple[str, ...]:
-        return missed_names(self._group, self._found.entities.values())
-
-    def findings(self) -> Findings:
-        return Findings(
-            group=self._group,
-            entities=tuple(self._found.entities.values()),
-            relations=tuple(self._found.relations.values()),
-            notes=self._log.notes,
-        )
-
     def _supported_count(self) -> int:
-        return len(self._found.relations) + sum(map(self._text.names, self._found.entities.values()))
+        return len(self.found.relations) + sum(map(self.text.names, self.found.entities.values()))
 
     def _add(self, items: Items) -> list[FoundEntity]:
         """Returns the entities of this answer. If it has only relations, their ends are its entities."""
@@ -98,8 +77,8 @@ class SinglePass:
         listed = items.entities or list(dict.fromkeys(end for item in relations for end in _ends(item) if end))
         firsts: dict[EntityKey, FoundEntity] = {}
         added = [(item, entity) for item in listed if (entity := self._add_entity(item, firsts))]
-        numbers = {key: at for at, key in enumerate(self._found.entities)}
-        entities = list(enumerate(self._found.entities.values()))
+        numbers = {key: at for at, key in enumerate(self.found.entities)}
+        entities = list(enumerate(self.found.entities.values()))
         # A name takes priority over an alias or an id, and the first of two entities with the same name is taken.
         positions = {fold(field(item, "id")): numbers[entity_key(entity)] for item, entity in added}
         positions |= {fold(alias): at for at, entity in reversed(entities) for alias in entity.aliases}
@@ -112,27 +91,24 @@ class SinglePass:
 
     def _add_entity(self, item: object, firsts: dict[EntityKey, FoundEntity]) -> FoundEntity | None:
         name = _name(item)
-        kind = field(item, "type") or self._manifest.domain.default_entity_type or "Entity"
+        kind = field(item, "type") or self.manifest.domain.default_entity_type or "Entity"
         if not name or max(len(name), len(kind)) > LONGEST_NAME:
-            self._log.dropped_line("malformed_line", as_line(item), kind="entity")
+            self.log.dropped_line("malformed_line", as_line(item), kind="entity")
             return None
-        listed = item.get("aliases") if isinstance(item, dict) else None
-        aliases = map(as_text, listed[:MOST_ALIASES]) if isinstance(listed, list) else ()
         entity = FoundEntity(
             name=name,
             type=kind,
-            aliases=tuple(alias for alias in dict.fromkeys(aliases) if 0 < len(alias) <= LONGEST_NAME),
+            aliases=clean_aliases(name, aliases_of(item)),
             description=field(item, "description"),
-            confidence=CONFIDENCE,
+            confidence=UNSTATED_CONFIDENCE,
             line=as_line(item),
         )
-        if described_differently(firsts.setdefault(entity_key(entity), entity), entity):
-            entity = replace(entity, namesake=True)
-        known = entity_key(entity) in self._found.entities
-        if not self._found.add_entity(entity):
-            self._log.dropped_line("repeated_line", entity.line)
+        entity = told_apart(entity, firsts)
+        known = entity_key(entity) in self.found.entities
+        if not self.found.add_entity(entity):
+            self.log.dropped_line("repeated_line", entity.line)
         elif known:
-            self._log.merged("entity", "same_name", entity.name, entity.line)
+            self.log.merged("entity", "same_name", entity.name, entity.line)
         for value in values_of(item):
             self._add_value(entity, value)
         return entity
@@ -140,52 +116,52 @@ class SinglePass:
     def _add_value(self, entity: FoundEntity, item: object) -> None:
         value = Value(key=field(item, "key", "name"), value=field(item, "value"), evidence=sentences_of(item))
         if not (value.key and value.value) or len(value.key) > LONGEST_NAME:
-            self._log.dropped_line("malformed_line", as_line(item), kind="property")
+            self.log.dropped_line("malformed_line", as_line(item), kind="property")
             return
         for qualifiers in self._qualifiers(item):
-            self._found.add_value(entity_key(entity), replace(value, **asdict(qualifiers)))
+            self.found.add_value(entity_key(entity), replace(value, **asdict(qualifiers)))
 
     def _add_relation(self, item: object, positions: dict[str, int], namesakes: Namesakes) -> None:
         ends, line = _ends(item), as_line(item)
-        lines = self._group.sentences
+        lines = self.group.sentences
         cited = " ".join(lines[at].line for at in sentences_of(item) if 0 <= at < len(lines))
         told = zip(ends, namesakes.ends(*ends, field(item, "quote"), cited), strict=True)
         source, target = (self._position(end, positions) if at is None else at for end, at in told)
         kind = (
             field(item, "relation", "type", "predicate", "relationship", "label")
-            or self._manifest.domain.default_relation_type
+            or self.manifest.domain.default_relation_type
         )
         if not (all(ends) and kind) or len(kind) > LONGEST_NAME:
-            self._log.dropped_line("malformed_line", line, kind="relation")
+            self.log.dropped_line("malformed_line", line, kind="relation")
         elif source is None or target is None:
             detail = f"{ends[source is not None][:LONGEST_NAME]} is not among the answer's entities."
-            self._log.dropped_line("unknown_entity", line, kind="relation", detail=detail)
+            self.log.dropped_line("unknown_entity", line, kind="relation", detail=detail)
         else:
             relation = FoundRelation(
                 source=source,
                 target=target,
                 type=kind,
                 description=field(item, "description", "quote"),
-                confidence=CONFIDENCE,
+                confidence=UNSTATED_CONFIDENCE,
                 sentences=sentences_of(item),
                 quote=field(item, "quote"),
                 line=line,
             )
             for qualifiers in self._qualifiers(item):
-                if not self._found.add_relation(replace(relation, qualifiers=qualifiers)):
-                    self._log.dropped_line("repeated_line", line)
+                if not self.found.add_relation(replace(relation, qualifiers=qualifiers)):
+                    self.log.dropped_line("repeated_line", line)
 
     def _qualifiers(self, item: object) -> list[Qualifiers]:
         statements, faults = read_qualifiers(pairs_of(item))
         for reason, part in faults:
-            self._log.dropped_line(reason, as_line(item), kind="qualifier", detail=excerpt(part))
+            self.log.dropped_line(reason, as_line(item), kind="qualifier", detail=excerpt(part))
         return statements
 
     def _position(self, end: str, positions: dict[str, int]) -> int | None:
         """Finds an entity by name or alias, or else the only one whose name agrees, as "Kelp Ltd" does with "Kelp"."""
         if (known := positions.get(fold_case(end), positions.get(fold(end)))) is not None:
             return known
-        found = [at for at, entity in enumerate(self._found.entities.values()) if agreeing(end, entity.name)]
+        found = [at for at, entity in enumerate(self.found.entities.values()) if agreeing(end, entity.name)]
         return found[0] if len(found) == 1 else None
 
 

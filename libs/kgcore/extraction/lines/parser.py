@@ -14,6 +14,7 @@ from kgcore.extraction.chat.accumulator import (
     entity_key,
     positions_of,
     statement_key,
+    told_apart,
     value_key,
 )
 from kgcore.extraction.chat.line_buffer import Boundary, LineBuffer
@@ -28,7 +29,6 @@ from kgcore.extraction.lines.records import (
     parse_line,
     split_records,
 )
-from kgcore.model.combine import described_differently
 from kgcore.model.domain import Rules
 from kgcore.model.findings import FoundEntity, FoundRelation
 from kgcore.model.notes import NoteKind, Reason, excerpt
@@ -165,9 +165,7 @@ class AnswerParser:
                 self._drop_invalid("not_a_record", line)
 
     def _entity(self, entity: FoundEntity) -> None:
-        # Pass 2 must see an album and its single as two. If it does not relate them, resolution joins them.
-        if described_differently(self._firsts.setdefault(entity_key(entity), entity), entity):
-            entity = replace(entity, namesake=True)
+        entity = told_apart(entity, self._firsts)
         self._above = key = entity_key(entity)
         self._positions.append(key)
         if key not in self._seen and key not in self._known.entities:

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from kgcore.extraction.chat import domain_prompt
-from kgcore.extraction.chat.continuation import PromptScope
 from kgcore.extraction.chat.domain_prompt import NAMES, QUALIFIERS, RELATIONS, paragraph
 from kgcore.extraction.chat.example import lines_of, worked_example
 from kgcore.extraction.chat.qualifiers import as_pairs
+from kgcore.extraction.chat.task import PromptScope
 from kgcore.extraction.chat.text_prompt import example_text, group_text
 from kgcore.extraction.lines.records import parse_example
 from kgcore.llm.chat import Message

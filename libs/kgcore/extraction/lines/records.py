@@ -15,14 +15,14 @@ from itertools import pairwise
 
 import msgspec
 
-from kgcore.extraction.chat.accumulator import LONGEST_NAME, MOST_ALIASES
+from kgcore.extraction.chat.accumulator import UNSTATED_CONFIDENCE, clean_aliases
 from kgcore.extraction.chat.qualifiers import BLANKS, RESERVED_KEYS, Pair
+from kgcore.filtering.aliases import LONGEST_NAME
 from kgcore.model.domain import WorkedExample
 from kgcore.model.findings import FoundEntity
 from kgcore.model.notes import excerpt
 from kgcore.text.sanitize import one_line
 
-UNSTATED_CONFIDENCE = 0.8
 _LONGEST_TEXT = 1000
 _MOST_SENTENCES = 200
 
@@ -39,7 +39,6 @@ _BARE_REFERENCE = re.compile(r"[1-9]\d{0,2}(?:[-–,; ]+\d{1,3})*")
 _RANGE = re.compile(r"(\d+)(?: *(?:[-–—]|to) *S? ?(\d+))?", re.IGNORECASE)
 _NUMBER = re.compile(r"(\d{1,3}(?:[.,]\d{1,20})?|\.\d{1,20}) ?(%?)")
 _WORDS = {"certain": 1.0, "very high": 0.95, "high": 0.9, "medium": 0.6, "moderate": 0.6, "low": 0.3, "very low": 0.1}
-_NO_ALIASES = BLANKS | {"aliases", "no aliases"}
 INDEX = re.compile(r"[#\[(E]?(-?\d{1,9})[\])]?(?:(?::| \().*)?")
 
 _RESERVED = "|".join(RESERVED_KEYS)
@@ -55,6 +54,7 @@ _END_TOKEN = re.compile(r"<\|\w{1,20}\|>")
 _NEXT_RECORD = re.compile(
     r"[\s;,|](?=E\|[^|=]+\|[^|=]+\|(?:[^|]*\|){0,2}S\d|P\|\d+\|[^|=]+\|[^|]|P\|[^|=]+\|[^|]+\|S\d|R\|\d+\|\d+\|)"
 )
+_LETTER = re.compile(r"[EPR]\|")
 _WHOLE_RECORD = re.compile(r"\W*(?:P\|\d+\|[^|]+\|[^|]|.*\|S\d)")
 
 
@@ -100,6 +100,8 @@ class _Fields(msgspec.Struct, frozen=True):
 
 def split_records(line: str) -> list[str]:
     """Cuts a line before each further record that is on it. The parts add up to the line."""
+    if not _LETTER.search(line, 1):
+        return [line]
     cuts = [0]
     escaped = {found.end() for found in _ESCAPED_BREAK.finditer(line)} - {len(line)}
     for at in sorted(escaped.union(found.end() for found in _NEXT_RECORD.finditer(line))):
@@ -147,11 +149,10 @@ def _entity(raw: Sequence[str], line: str, in_text: Callable[[str], bool]) -> Fo
     # A further field before the sentence is more aliases, or a confidence in words of the model's own.
     listed = [*head[width + 1 : width + 2], *(field for field in head[width + 2 :] if in_text(field.strip()))]
     aliases = (_plain(alias) for field in listed for alias in field.strip().strip("[]").split(";"))
-    kept = dict.fromkeys(alias for alias in aliases if alias.lower() not in _NO_ALIASES and len(alias) <= LONGEST_NAME)
     return FoundEntity(
         name=name,
         type=kind,
-        aliases=tuple(alias for alias in kept if alias != name)[:MOST_ALIASES],
+        aliases=clean_aliases(name, aliases),
         confidence=fields.confidence,
         sentences=fields.sentences,
         description=fields.text,

@@ -6,12 +6,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kgcore.errors import Rejected
-from kgcore.extraction.chat.continuation import PromptScope
 from kgcore.extraction.chat.qualifiers import as_pairs
+from kgcore.extraction.chat.task import PromptScope
 from kgcore.extraction.json.loop_detector import JsonLoopDetector
 from kgcore.extraction.json.single_pass import SinglePass
 from kgcore.extraction.json.strategy import JsonStrategy
 from kgcore.llm.chat import Completion
+from kgcore.model.findings import Findings
 from tests.support.extraction import MemoryAnswers, ScriptedChat, group_of, manifest_for
 
 MANIFEST = manifest_for("notes")
@@ -86,7 +87,7 @@ def test_no_cut_turns_a_denial_into_a_fact():
     denial = FOUNDED | {"qualifiers": {"according_to": "Mira"}, "status": "denied"}
     answer, statuses = json.dumps({"entities": [MIRA, KELP], "relations": [denial]}), set()
     for end in range(len(answer)):
-        task = SinglePass(MANIFEST, GROUP)
+        task = SinglePass(MANIFEST, Findings(group=GROUP))
         task.parse(PromptScope(range(2)), Completion(answer[:end], "length"))
         statuses.update(one.qualifiers.status for one in task.findings().relations)
     assert statuses == {"denied"}
@@ -189,7 +190,7 @@ FRAGMENTS = st.sampled_from(
     ending=st.sampled_from(["stop", "length", "aborted"]),
 )
 def test_any_answer_gives_storable_findings_and_one_verdict_however_it_is_cut(pieces, size, ending):
-    answer, task = "".join(pieces), SinglePass(MANIFEST, GROUP)
+    answer, task = "".join(pieces), SinglePass(MANIFEST, Findings(group=GROUP))
     watch = JsonLoopDetector("")
     verdicts = [True] + [watch.feed(answer[start : start + size]) for start in range(0, len(answer), size)]
     assert verdicts[-1] == JsonLoopDetector("").feed(answer)

@@ -3,8 +3,8 @@ import re
 import pytest
 from msgspec.structs import replace
 
-from kgcore.extraction.chat.continuation import PromptScope
 from kgcore.extraction.chat.example import lines_of, worked_example
+from kgcore.extraction.chat.task import PromptScope
 from kgcore.extraction.json.prompts import json_prompt
 from kgcore.extraction.json.strategy import JsonStrategy
 from kgcore.extraction.lines.prompts import entity_prompt, relation_prompt
