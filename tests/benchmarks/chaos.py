@@ -4,9 +4,11 @@ Each seed must end with the calm graph, every change published in order, and a m
 """
 
 import argparse
+import math
 import shutil
 import sys
 import tempfile
+import time
 from contextlib import nullcontext
 from dataclasses import fields
 from pathlib import Path
@@ -21,11 +23,13 @@ def main():
     parser.add_argument("--seeds", type=int, default=1)
     parser.add_argument("--faults", type=int, default=100, help="for each seed")
     parser.add_argument("--neo4j", type=int, metavar="KILLS", help="use Neo4j, and kill it so often for each seed")
+    parser.add_argument("--seconds", type=float, default=math.inf, help="make no more faults after this long")
     given = parser.parse_args()
+    options = {"neo4j_kills": given.neo4j or 0, "deadline": time.monotonic() + given.seconds}
     folder, total = Path(tempfile.mkdtemp(prefix="chaos-")), chaos.Result()
     with nullcontext() if given.neo4j is None else Neo4j(folder / "neo4j") as neo4j:
         for seed in range(given.seed, given.seed + given.seeds):
-            result = chaos.run(folder / str(seed), given.faults, seed=seed, neo4j=neo4j, neo4j_kills=given.neo4j or 0)
+            result = chaos.run(folder / str(seed), given.faults, seed=seed, neo4j=neo4j, **options)
             print(f"seed {seed}: {result.faults.total()} faults, violations: {result.violations or 'none'}", flush=True)
             for field in fields(total):
                 setattr(total, field.name, getattr(total, field.name) + getattr(result, field.name))

@@ -5,6 +5,7 @@ The seed fixes the texts and the dice. What a fault finds under way depends on t
 
 import io
 import json
+import math
 import os
 import random
 import re
@@ -58,12 +59,17 @@ def mirrored(file):
         return {kind: [json.loads(text) for (text,) in rows] for kind, rows in tables.items()}
 
 
-def run(folder, faults, *, seed=0, neo4j=None, neo4j_kills=0):
-    """`neo4j` is a running server, which then is the store and is frozen too. `neo4j_kills` of the faults kill it."""
+def run(folder, faults, *, seed=0, neo4j=None, neo4j_kills=0, deadline=math.inf):
+    """`neo4j` is a running server, which then is the store and is frozen too. `neo4j_kills` of the faults kill it.
+
+    No fault is made after the `deadline`, which is a time of `time.monotonic`.
+    """
     with ExitStack() as stack:
         chaos = _Chaos(stack, folder, seed, neo4j)
         kills = set(chaos.chance.sample(range(faults), neo4j_kills))
         for turn in range(faults):
+            if time.monotonic() > deadline:
+                break
             chaos.request()
             time.sleep(chaos.chance.uniform(0, 0.3))
             chaos.strike("neo4j" if turn in kills else None)
