@@ -10,14 +10,15 @@ import msgspec
 from kgcore.domains.conversion import domain_of, tuning_of
 from kgcore.domains.detection import Detector
 from kgcore.domains.presets import Tuning
-from kgcore.domains.schema import MAX_FILE_BYTES, DomainFile, as_name, bad_domain, decode, validate
+from kgcore.domains.schema import DomainFile, as_name, bad_domain, validate
 from kgcore.errors import Problem, Rejected
 from kgcore.model.domain import Domain
 from kgcore.text.folding import fold
 
 SUFFIX = ".jsonld"
 ONTOLOGY_SUFFIXES = (".ttl", ".owl", ".rdfs")
-MAX_ONTOLOGY_BYTES = 4 * 1024 * 1024
+_MAX_FILE_BYTES = 512 * 1024
+_MAX_ONTOLOGY_BYTES = 4 * 1024 * 1024
 _INLINE = "The domain sent with the document"
 
 
@@ -28,17 +29,40 @@ class LoadedDomain(msgspec.Struct, frozen=True):
     built_in: bool
 
 
-class BrokenDomain(msgspec.Struct, frozen=True):
-    problem: Problem
-    # True if detection could choose another domain once the file is mended.
-    affects_detection: bool
+class Catalog:
+    """The built-in domains and the drop-ins, by folded name. A broken drop-in hides the built-in of its name too."""
 
+    def __init__(self, drop_ins: Iterable[Path]) -> None:
+        entries, paths = dict(_built_ins()), dict[str, Path]()
+        self.broken: dict[str, Problem] = {}
+        # Detection could choose another domain once one of these files is mended.
+        self.broken_for_detection: list[Problem] = []
+        for path in drop_ins:
+            name, detectable = fold(path.stem), path.suffix.lower() == SUFFIX
+            try:
+                contents = _contents(path)
+                if isinstance(contents, dict):
+                    stated = contents.get("name")
+                    name, detectable = fold(stated) if isinstance(stated, str) else name, "detection" in contents
+                file = _domain_file(contents, str(path))
+                if paths.setdefault(name, path) != path:
+                    raise bad_domain(str(path), f"name: {file.name!r} is also the name in {paths[name]}")
+                entries[name] = _entry(file)
+            except Rejected as error:
+                self.broken[name] = error.problem
+                if detectable or name in _built_ins():
+                    self.broken_for_detection.append(error.problem)
+        self.entries = {name: entry for name, entry in entries.items() if name not in self.broken}
+        self.names = sorted(entry.domain.name for entry in self.entries.values())
 
-class Catalog(msgspec.Struct, frozen=True):
-    """The domains by folded name. A name is never in both maps, so a broken override hides the built-in too."""
-
-    entries: dict[str, LoadedDomain]
-    broken: dict[str, BrokenDomain]
+    def named(self, name: str) -> LoadedDomain:
+        if entry := self.entries.get(fold(name)):
+            return entry
+        if problem := self.broken.get(fold(name)):
+            raise Rejected.of(problem)
+        known = ", ".join(self.names)
+        unloaded = "".join(f" Not loaded: {problem.message}" for problem in self.broken.values())
+        raise Rejected("unknown_domain", f"Unknown domain {name[:100]!r}. Known domains: {known}.{unloaded}")
 
 
 def _entry(file: DomainFile, *, built_in: bool = False) -> LoadedDomain:
@@ -49,20 +73,32 @@ def _contents(path: Path) -> object:
     is_ontology = path.suffix.lower() in ONTOLOGY_SUFFIXES
     try:
         with path.open("rb") as stream:
-            data = stream.read((MAX_ONTOLOGY_BYTES if is_ontology else MAX_FILE_BYTES) + 1)
+            data = stream.read(_MAX_ONTOLOGY_BYTES + 1)
     except OSError as error:
         raise bad_domain(str(path), f"cannot be read: {error.strerror}") from None
-    return {"name": as_name(path.stem), "turtle": _turtle(data, str(path))} if is_ontology else decode(data, str(path))
+    if is_ontology:
+        return {"name": as_name(path.stem), "turtle": _text(data, str(path), _MAX_ONTOLOGY_BYTES)}
+    return _json(data, str(path))
 
 
-def _turtle(data: bytes, origin: str) -> str:
-    if len(data) > MAX_ONTOLOGY_BYTES:
-        raise bad_domain(origin, f"larger than the limit of {MAX_ONTOLOGY_BYTES // 1024**2} MiB")
+def _text(data: bytes, origin: str, limit: int) -> str:
+    if len(data) > limit:
+        size = f"{limit >> 20} MiB" if limit >> 20 else f"{limit >> 10} KiB"
+        raise bad_domain(origin, f"larger than the limit of {size}")
     try:
         return data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise bad_domain(origin, f"line {line}: not UTF-8 text; save it as UTF-8") from None
+
+
+def _json(data: bytes, origin: str) -> object:
+    try:
+        return json.loads(_text(data, origin, _MAX_FILE_BYTES))
+    except RecursionError:
+        raise bad_domain(origin, "nested too deeply") from None
+    except ValueError as error:
+        raise bad_domain(origin, f"not valid JSON: {error}") from None
 
 
 def _domain_file(contents: object, origin: str) -> DomainFile:
@@ -88,27 +124,6 @@ def _built_ins() -> dict[str, LoadedDomain]:
     return {path.stem: _entry(read_domain_file(path), built_in=True) for path in paths}
 
 
-def load_catalog(drop_ins: Iterable[Path]) -> Catalog:
-    entries, broken = dict(_built_ins()), dict[str, BrokenDomain]()
-    paths_by_name: dict[str, Path] = {}
-    for path in drop_ins:
-        name = fold(path.stem)
-        detectable = path.suffix.lower() == SUFFIX or name in _built_ins()
-        try:
-            contents = _contents(path)
-            if isinstance(contents, dict):
-                stated = contents.get("name")
-                name = fold(stated) if isinstance(stated, str) else name
-                detectable = "detection" in contents or name in _built_ins()
-            file = _domain_file(contents, str(path))
-            if paths_by_name.setdefault(name, path) != path:
-                raise bad_domain(str(path), f"name: {file.name!r} is also the name in {paths_by_name[name]}")
-            entries[name] = _entry(file)
-        except Rejected as error:
-            broken[name] = BrokenDomain(error.problem, detectable)
-    return Catalog({name: entry for name, entry in entries.items() if name not in broken}, broken)
-
-
 def inline_entry(contents: Mapping[str, object]) -> LoadedDomain:
     try:
         data = msgspec.json.encode(contents)
@@ -119,4 +134,4 @@ def inline_entry(contents: Mapping[str, object]) -> LoadedDomain:
 
 @lru_cache(maxsize=32)
 def _inline_entry(data: bytes) -> LoadedDomain:
-    return _entry(_domain_file(decode(data, _INLINE), _INLINE))
+    return _entry(_domain_file(_json(data, _INLINE), _INLINE))

@@ -7,22 +7,13 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from kgcore.domains.catalog import (
-    ONTOLOGY_SUFFIXES,
-    SUFFIX,
-    Catalog,
-    LoadedDomain,
-    inline_entry,
-    load_catalog,
-    read_domain_file,
-)
+from kgcore.domains.catalog import ONTOLOGY_SUFFIXES, SUFFIX, Catalog, inline_entry, read_domain_file
 from kgcore.domains.detection import Detection, Sample
 from kgcore.domains.presets import resolve_rules
 from kgcore.domains.schema import bad_domain
 from kgcore.errors import Problem, Rejected
 from kgcore.model.domain import Domain, Rules
 from kgcore.model.run import Options
-from kgcore.text.folding import fold
 
 FALLBACK = "generic"
 _SUFFIXES = (SUFFIX, *ONTOLOGY_SUFFIXES)
@@ -47,14 +38,14 @@ class DomainRegistry:
         self._loaded: tuple[object, Catalog] | None = None
 
     def names(self) -> list[str]:
-        return sorted(entry.domain.name for entry in self._catalog().entries.values())
+        return list(self._catalog().names)
 
     def problems(self) -> list[Problem]:
         """Says what is wrong with each drop-in file that `names` leaves out."""
-        return [broken.problem for broken in self._catalog().broken.values()]
+        return list(self._catalog().broken.values())
 
     def get(self, name: str) -> Domain:
-        return _named(self._catalog(), name).domain
+        return self._catalog().named(name).domain
 
     def choose(
         self,
@@ -69,11 +60,11 @@ class DomainRegistry:
         if isinstance(options.domain, dict):
             entry = inline_entry(options.domain)
         elif options.domain is not None:
-            entry = _named(self._catalog(), options.domain)
+            entry = self._catalog().named(options.domain)
         else:
             catalog = self._catalog()
             best = _ranked(catalog, Sample(text, filename, metadata))[0]
-            entry, confidence = _named(catalog, best.domain), best.confidence
+            entry, confidence = catalog.named(best.domain), best.confidence
         tuning = entry.tuning.opened() if options.domain is None and entry.built_in else entry.tuning
         return DomainChoice(entry.domain, confidence, resolve_rules(default_preset, tuning, options.filtering))
 
@@ -86,7 +77,7 @@ class DomainRegistry:
     def _catalog(self) -> Catalog:
         files = _drop_ins(self._folder) if self._folder else {}
         if self._loaded is None or self._loaded[0] != files:
-            self._loaded = files, load_catalog(files)
+            self._loaded = files, Catalog(files)
         return self._loaded[1]
 
 
@@ -112,27 +103,16 @@ def _drop_ins(folder: Path) -> dict[Path, tuple[int, int]]:
         raise bad_domain(f"{error.filename} (KGSTREAM_DOMAINS_DIR)", f"cannot be read: {error.strerror}") from None
 
 
-def _named(catalog: Catalog, name: str) -> LoadedDomain:
-    if entry := catalog.entries.get(fold(name)):
-        return entry
-    if broken := catalog.broken.get(fold(name)):
-        raise Rejected.of(broken.problem)
-    known = ", ".join(sorted(entry.domain.name for entry in catalog.entries.values()))
-    unloaded = "".join(f" Not loaded: {broken.problem.message}" for broken in catalog.broken.values())
-    raise Rejected("unknown_domain", f"Unknown domain {name[:100]!r}. Known domains: {known}.{unloaded}")
-
-
 def _ranked(catalog: Catalog, sample: Sample) -> list[Detection]:
-    for broken in catalog.broken.values():
-        if broken.affects_detection:
-            advice = "No domain is detected until the file is mended or removed; a document can still name one."
-            raise Rejected(broken.problem.code, f"{broken.problem.message.rstrip('.')}. {advice}")
+    for problem in catalog.broken_for_detection:
+        advice = "No domain is detected until the file is mended or removed; a document can still name one."
+        raise Rejected(problem.code, f"{problem.message.rstrip('.')}. {advice}")
     scores = [entry.detector.score(sample) for name, entry in catalog.entries.items() if name != FALLBACK]
     scores.sort(key=lambda score: (-score.confidence, score.domain))
     matches = [score for score in scores if score.matched]
     leaders = [score for score in matches if matches[0].confidence - score.confidence < _MIXED_MARGIN]
-    users_own = [score for score in leaders if not _named(catalog, score.domain).built_in]
-    fallback = Detection(domain=_named(catalog, FALLBACK).domain.name, confidence=0.0, threshold=0.0)
+    users_own = [score for score in leaders if not catalog.named(score.domain).built_in]
+    fallback = Detection(domain=catalog.named(FALLBACK).domain.name, confidence=0.0, threshold=0.0)
     if users_own or len(leaders) == 1:
         winner = (users_own or leaders)[0]
         return [replace(winner, chosen=True), *(score for score in scores if score is not winner), fallback]

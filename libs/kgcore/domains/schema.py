@@ -1,6 +1,5 @@
 """The shape of a `.jsonld` domain file. Only `name` is required; nulls and unknown keys are ignored, but not typos."""
 
-import json
 from functools import cache
 from typing import Annotated, Any
 
@@ -14,7 +13,6 @@ from kgcore.errors import Rejected
 from kgcore.model.domain import EvidenceMode
 from kgcore.text.sanitize import one_line, storable
 
-MAX_FILE_BYTES = 512 * 1024
 _MOST_PATTERNS = 100
 _LONGEST_NAME = 100
 _FAULTS_SHOWN = 5
@@ -301,19 +299,6 @@ class DomainFile(_Part):
 
 def bad_domain(origin: str, fault: str) -> Rejected:
     return Rejected("bad_domain", f"{origin}: {fault}")
-
-
-def decode(data: bytes, origin: str) -> object:
-    if len(data) > MAX_FILE_BYTES:
-        raise bad_domain(origin, f"larger than the limit of {MAX_FILE_BYTES // 1024} KiB")
-    try:
-        return json.loads(data)
-    except UnicodeDecodeError:
-        raise bad_domain(origin, "not UTF-8 text; save it as UTF-8") from None
-    except RecursionError:
-        raise bad_domain(origin, "nested too deeply") from None
-    except ValueError as error:
-        raise bad_domain(origin, f"not valid JSON: {error}") from None
 
 
 def validate(contents: object, origin: str) -> DomainFile:

@@ -4,10 +4,9 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Annotated, Any, get_args
 
 import msgspec
-from pydantic import BaseModel, Field, SkipValidation, ValidationError, create_model, model_validator
+from pydantic import BaseModel, Field, SkipValidation, create_model, model_validator
 
-from kgcore.errors import Rejected
-from kgcore.intake.validation import MAX_ID, Clean, at_most, first_problem
+from kgcore.intake.validation import MAX_ID, Clean, at_most, validate
 from kgcore.model.run import Options
 
 MAX_DOMAIN_BYTES = 256 * 1024
@@ -55,7 +54,4 @@ class OptionsBody(_OptionFields):
 
 
 def parse_options(fields: Mapping[str, object]) -> Options:
-    try:
-        return OptionsBody.model_validate(fields).to_options()
-    except ValidationError as error:
-        raise Rejected.of(first_problem(error)) from None
+    return validate(OptionsBody, fields).to_options()

@@ -7,11 +7,12 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Annotated, Any
 
 import msgspec
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
+from msgspec.structs import asdict, replace
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from kgcore.errors import Problem, Rejected, TooLarge
 from kgcore.intake.options import OptionsBody
-from kgcore.intake.validation import MAX_ID, TOO_DEEP, Clean, Name, as_validator, at_most, first_problem
+from kgcore.intake.validation import MAX_ID, TOO_DEEP, Clean, Name, at_most, validate
 from kgcore.model.run import DEFAULT_WORKSPACE, Submission
 from kgcore.reading.decoding import check_size, decode
 from kgcore.text.dates import parse_date
@@ -73,50 +74,32 @@ def _check_text(text: str) -> str:
 
 
 class _DocumentBody(OptionsBody):
-    id: Annotated[str, Field(min_length=1, max_length=MAX_ID), BeforeValidator(as_validator(check_id))] = Field(
+    id: Annotated[str, Field(min_length=1, max_length=MAX_ID), BeforeValidator(check_id)] = Field(
         description="Submitting an id again replaces that document."
     )
-    workspace: Annotated[
-        str, Field(pattern=f"^{_WORKSPACE.pattern}$"), BeforeValidator(as_validator(check_workspace))
-    ] = DEFAULT_WORKSPACE
+    workspace: Annotated[str, Field(pattern=f"^{_WORKSPACE.pattern}$"), BeforeValidator(check_workspace)] = (
+        DEFAULT_WORKSPACE
+    )
     title: Annotated[str, Field(max_length=MAX_TITLE), Clean] | None = None
-    date: Annotated[str | None, BeforeValidator(as_validator(check_date))] = Field(
+    date: Annotated[str | None, BeforeValidator(check_date)] = Field(
         default=None, description="When the document was written, such as 2015, 2015-06 or 2015-06-30."
     )
     metadata: Annotated[dict[str, Any], Clean, at_most(MAX_METADATA_BYTES, "metadata")] = Field(default={})
-    correlation: (
-        Annotated[str, Field(max_length=MAX_CORRELATION), BeforeValidator(as_validator(check_correlation))] | None
-    ) = Field(default=None, description="Comes back on every event of this request.")
-
-    def _submission(self, **content: Any) -> Submission:
-        return Submission(
-            id=self.id,
-            workspace=self.workspace,
-            title=self.title,
-            date=self.date,
-            metadata=self.metadata,
-            correlation=self.correlation,
-            options=self.to_options(),
-            **content,
-        )
+    correlation: Annotated[str, Field(max_length=MAX_CORRELATION), BeforeValidator(check_correlation)] | None = Field(
+        default=None, description="Comes back on every event of this request."
+    )
 
 
 class SubmissionBody(_DocumentBody):
     """A document as text."""
 
-    text: Annotated[str, Clean, AfterValidator(as_validator(_check_text))]
-
-    def to_submission(self) -> Submission:
-        return self._submission(text=self.text)
+    text: Annotated[str, Clean, AfterValidator(_check_text)]
 
 
 class _FileBody(_DocumentBody):
     data: bytes
     filename: Name | None = None
     encoding: Name | None = None
-
-    def to_submission(self) -> Submission:
-        return self._submission(data=self.data, filename=self.filename or self.id, encoding=self.encoding)
 
 
 def parse_json(data: bytes) -> Submission | Refused:
@@ -128,13 +111,16 @@ def parse_json(data: bytes) -> Submission | Refused:
 
 def parse_fields(fields: Mapping[str, object]) -> Submission | Refused:
     """Validates the fields of `kg.ingest`. A file gives `data` (bytes), `filename` and `encoding` instead of `text`."""
-    body = _FileBody if isinstance(fields.get("data"), bytes) else SubmissionBody
     try:
-        return body.model_validate(fields).to_submission()
-    except ValidationError as error:
+        body = validate(_FileBody if isinstance(fields.get("data"), bytes) else SubmissionBody, fields)
+    except Rejected as error:
         workspace = _if_valid(check_workspace, fields.get("workspace")) or DEFAULT_WORKSPACE
         correlation = _if_valid(check_correlation, fields.get("correlation"))
-        return Refused(_if_valid(check_id, fields.get("id")), workspace, first_problem(error), correlation)
+        return Refused(_if_valid(check_id, fields.get("id")), workspace, error.problem, correlation)
+    own = {name: value for name, value in body if name not in OptionsBody.model_fields}
+    if isinstance(body, _FileBody):
+        own["filename"] = body.filename or body.id
+    return Submission(**own, options=body.to_options())
 
 
 def accepted(item: Submission | Refused) -> Submission:
@@ -161,7 +147,7 @@ def expand(submission: Submission) -> Iterator[Submission | Refused]:
 
         for key, message in list(split_mailbox(submission.data)) or [("", b"")]:
             id = f"{submission.id[: MAX_ID - len(key) - 1]}#{key}".removesuffix("#")
-            yield msgspec.structs.replace(submission, id=id, data=message, filename="message.eml")
+            yield replace(submission, id=id, data=message, filename="message.eml")
 
 
 def _json_lines(submission: Submission, data: bytes) -> Iterator[Submission | Refused]:
@@ -172,7 +158,7 @@ def _json_lines(submission: Submission, data: bytes) -> Iterator[Submission | Re
     except Rejected as error:
         yield Refused(submission.id, submission.workspace, error.problem, submission.correlation)
         return
-    inherited = msgspec.structs.asdict(submission.options)
+    inherited = asdict(submission.options)
     inherited |= {name: getattr(submission, name) for name in ("workspace", "date", "metadata", "correlation")}
     for number, line in enumerate(io.StringIO(text, newline=None), start=1):
         if not line.strip():
@@ -180,7 +166,7 @@ def _json_lines(submission: Submission, data: bytes) -> Iterator[Submission | Re
         document = _parse_line(line, inherited, submission)
         if isinstance(document, Refused):
             message = f"Line {number} of {submission.filename or submission.id}: {document.problem.message}"
-            document = msgspec.structs.replace(document, problem=Problem(document.problem.code, message))
+            document = replace(document, problem=Problem(document.problem.code, message))
         yield document
 
 
@@ -194,11 +180,11 @@ def with_text(submission: Submission, *, max_bytes: int) -> Submission:
             raise Rejected("no_text", 'The document has no "text".')
         text = storable(submission.text)
         check_size(len(text.encode()), max_bytes, "The text")
-        content = msgspec.structs.replace(read_markdown(text), title=None, page_starts=submission.page_starts)
+        content = replace(read_markdown(text), title=None, page_starts=submission.page_starts)
     else:
         filename = submission.filename or submission.id
         content = read_file(submission.data, filename, encoding=submission.encoding, max_bytes=max_bytes)
-    return msgspec.structs.replace(
+    return replace(
         submission,
         text=_check_text(content.text),
         page_starts=content.page_starts,

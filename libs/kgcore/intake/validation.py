@@ -1,21 +1,20 @@
 """The limits and validators that the fields of a submission share, and the errors that they give."""
 
 import math
-from collections.abc import Callable, Mapping
-from typing import Annotated, Any, TypeVar
+from collections.abc import Mapping
+from typing import Annotated, TypeVar
 
 import msgspec
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
-from pydantic_core import PydanticCustomError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, ValidationError
 
-from kgcore.errors import Problem, Rejected, TooLarge
+from kgcore.errors import Rejected, TooLarge
 from kgcore.text.sanitize import storable
 
 MAX_ID = 1000
 MAX_JSON_DEPTH = 32
 TOO_DEEP = f"The JSON is nested deeper than the limit of {MAX_JSON_DEPTH} levels."
 
-T = TypeVar("T")
+Model = TypeVar("Model", bound=BaseModel)
 
 
 def _clean(value: object, depth: int = 1) -> object:
@@ -35,40 +34,29 @@ def _clean(value: object, depth: int = 1) -> object:
     raise ValueError("it may hold only JSON values, with finite numbers that fit in 64 bits")
 
 
-def as_validator(check: Callable[[Any], T]) -> Callable[[Any], T]:
-    """Wraps a check for pydantic, so that `first_problem` can recover its code and message."""
-
-    def validate(value: Any) -> T:
-        try:
-            return check(value)
-        except Rejected as error:
-            context = {"code": error.problem.code, "message": error.problem.message}
-            raise PydanticCustomError("rejected", "{message}", context) from None
-
-    return validate
-
-
 def at_most(limit: int, field: str) -> AfterValidator:
     def check(value: object) -> object:
         if len(msgspec.json.encode(value)) > limit:
             raise TooLarge("too_large", f'"{field}" is over the limit of {limit // 1024} KiB.')
         return value
 
-    return AfterValidator(as_validator(check))
+    return AfterValidator(check)
 
 
-Clean = BeforeValidator(as_validator(_clean))
+Clean = BeforeValidator(_clean)
 Name = Annotated[str, Field(max_length=MAX_ID), Clean]
 
 
-def first_problem(error: ValidationError) -> Problem:
-    fault = error.errors()[0]
+def validate(model: type[Model], fields: Mapping[str, object]) -> Model:
+    """Raises Rejected for the first fault. Our own checks raise that themselves, and pydantic lets it through."""
+    try:
+        return model.model_validate(fields)
+    except ValidationError as error:
+        fault = error.errors()[0]
     field = fault["loc"][0]
-    if fault["type"] == "rejected":
-        return Problem(**fault["ctx"])
     if fault["type"] == "missing":
-        return Problem(f"no_{field}", f'The document has no "{field}".')
+        raise Rejected(f"no_{field}", f'The document has no "{field}".')
     if field == "domain" and fault["type"] == "string_type":
-        return Problem("bad_field", '"domain" must be a name, or the contents of a domain file as an object.')
+        raise Rejected("bad_field", '"domain" must be a name, or the contents of a domain file as an object.')
     reason = fault["msg"].removeprefix("Value error, ")
-    return Problem("bad_field", f'"{field}" is not valid: {reason[0].lower()}{reason[1:]}.')
+    raise Rejected("bad_field", f'"{field}" is not valid: {reason[0].lower()}{reason[1:]}.')
