@@ -10,9 +10,8 @@ from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from statistics import median_low
-from typing import NamedTuple
 
-from kgcore.reading.page_layout import PdfLine
+from kgcore.reading.page_layout import Piece
 
 # These are in units of a line's height.
 _CELL_GAP = 1.0
@@ -21,36 +20,21 @@ _SAME_LINE = 0.75
 _ROW_STEP = 3.5
 
 _LIST_MARK = re.compile(r"[^\w\s]|\(?(?:\d{1,3}|[a-zA-Z]|[ivx]{2,4})[.)]|\d{1,2}(?:\.\d{1,2})+\.?")
-_BROKEN_WORD = re.compile(r"(?<=[^\W\d])-\Z|\ufffe\Z")
 _SENTENCE_END = re.compile(r"[.!?](?:\s|$)|。")
 _NARROWEST_PROSE = 18
-
-
-class Piece(NamedTuple):
-    """A word or a run of words. `bottom` grows towards the top of the page. U+FFFE is a hyphen at a line's end."""
-
-    text: str
-    left: float
-    right: float
-    bottom: float
-    height: float
-
-    def overlaps(self, other: "Piece") -> bool:
-        return self.left < other.right and other.left < self.right
-
 
 Line = list[Piece]
 
 
-def arrange(fragments: Iterable[Line]) -> list[PdfLine]:
+def arrange(fragments: Iterable[Line]) -> list[Piece]:
     lines = list(_whole_lines(fragments))
     rows = [_cells(line, _CELL_GAP) for line in lines]
-    arranged: list[PdfLine] = []
+    arranged: list[Piece] = []
     start = plain_from = 0
     while start < len(rows):
         end = _end_of_block(rows, start)
         if end == start + 1 or not _has_gutter(rows[start:end]):
-            arranged.append(_prose(_joined(lines[start])))
+            arranged.append(_joined(lines[start]))
             start += 1
             continue
         columns = _columns(rows[start:end])
@@ -141,28 +125,28 @@ def _columns(rows: list[Line]) -> Line:
     return sorted(columns, key=lambda column: column.left)
 
 
-def _read_block(rows: list[Line], columns: Line) -> Iterator[PdfLine]:
+def _read_block(rows: list[Line], columns: Line) -> Iterator[Piece]:
     placed = [[(_column_of(cell, columns), cell) for cell in row] for row in rows]
     stacks = [[cell for row in placed for at, cell in row if at == column] for column in range(len(columns))]
     if all(map(_runs_on, stacks)):
         ordered = stacks[::-1] if _is_right_to_left(rows[0][0].text) else stacks
-        yield from (_prose(cell) for stack in ordered for cell in stack)
+        yield from (cell for stack in ordered for cell in stack)
         return
     steps = [0, *(above[0].bottom - below[0].bottom for above, below in pairwise(rows))]
     row_step = median_low([step for step, row in zip(steps, rows, strict=True) if step and len(row) > 1])
     last = max(at for at, row in enumerate(rows) if len(row) > 1)
     table: list[tuple[Piece, list[str]]] = []
-    after: list[PdfLine] = []
+    after: list[Piece] = []
     for number, (row, step) in enumerate(zip(placed, steps, strict=True)):
         # A line that is nearer than the rows are to each other continues the cells above it.
         if not table or after or step > 0.85 * row_step or len(row) == len(columns):
             if number > last:
-                after.append(_prose(row[0][1]))
+                after.append(row[0][1])
                 continue
             table.append((_joined(rows[number]), [""] * len(columns)))
         for at, cell in row:
-            table[-1][1][at] = f"{table[-1][1][at]} {cell.text}".strip().replace("\ufffe", "-")
-    yield from (PdfLine(tuple(cells), *whole[1:]) for whole, cells in table)
+            table[-1][1][at] = f"{table[-1][1][at]} {cell.text}".strip()
+    yield from (whole._replace(text="\t".join(cells)) for whole, cells in table)
     yield from after
 
 
@@ -179,8 +163,3 @@ def _runs_on(cells: Line) -> bool:
     within = sum(cell.text[0].isalpha() and not cell.text[0].isupper() for cell in cells[1:])
     has_sentences = any(_SENTENCE_END.search(cell.text) for cell in cells)
     return has_sentences and 2 * len(full) >= len(cells) and 3 * within >= len(cells)
-
-
-def _prose(piece: Piece) -> PdfLine:
-    text, broken = _BROKEN_WORD.subn("", piece.text)
-    return PdfLine((text.replace("\ufffe", "-"),), *piece[1:], hyphenated=bool(broken))

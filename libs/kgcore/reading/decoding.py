@@ -15,13 +15,15 @@ _WESTERN = "Windows-1252"
 # These are seldom used, and win by chance on short texts. So do the code pages of DOS, old Macs and mainframes.
 _RARE = ("iso8859-3", "iso8859-4", "iso8859-10", "iso8859-14", "iso8859-16", "cp1258")
 # A wrong code page shows as a control character, a symbol within a word, or an accented capital after small letters.
-_GARBLED = re.compile(r"[\x80-\x9f\ufffd]|(?:[^\W\d][¡-¬¯-³¶¸-º¼-¿‚„†‡‰ˆ˜˛ˇ˘]|[£¥¯¾])[a-zß-ÿ]|\b[a-z]{2,}[À-ÖØ-ÞŒŠŸŽ]")
+_GARBLED = re.compile(
+    r"[\x80-\x9f\ufffd]|[^\W\d][¡-¬¯-³¶¸-º¼-¿‚„†‡‰ˆ˜˛ˇ˘]+[a-zß-ÿ]|[£¥¯¾](?!bn)[a-zß-ÿ]{2}|\b[a-z]{2,}[À-ÖØ-ÞŒŠŸŽ]"
+)
 # Read as Windows-1252, other code pages put letters where Western spelling does not: Kovaèiæ, Toruñ, Dvoøák, Jânis.
 _UNWESTERN = re.compile(
     r"""â(?![bcglmnpt][a-zé]) | ê(?![lmnpqtvx]|ch|er|s?\b) | î(?![lmn][a-z]|t|ch) | ô(?![lmnp][a-zéô]|t)
       | û(?![lt]|re|r\b) | è(?![b-df-hjl-np-tv-z]{1,2}[aeio]|qu|s?\b) | [aei]è\b | [a-z]ç[b-df-hj-np-tv-z]
       | iæ(?![b-df-z]) | æ[aiou] | [aeioá]ø | ø[áí] | [pt]ø[ei] | ñ(?![aeiouáéíóú]) | ã(?![eios]) | õ(?!e) | [ìù]\w
-      | [aeo][ìò] | ò[aá] | [ae]ù | œ(?![dilu]) | [þðý] | [a-z]{2}[³¹¾¸] | [ªº©®±][a-z]
+      | [aeo][ìò] | ò[aá] | [ae]ù | œ(?![dilu]) | [þðý] | [a-z]{3}[³¹¾¸] | [ªº©®±](?-i:[a-z]{2})
       | [\xa1-\xff]{3} | (?<![a-z])[\xa1-\xff]{2}(?![a-z])""",
     re.VERBOSE | re.IGNORECASE,
 )

@@ -210,7 +210,7 @@ class _Table:
             texts |= {at: f"{self._labels[at]}: {text}" for at, text in texts.items() if at in self._labels}
         self._rows += 1
         is_first, self.has_header = not self.has_header and len(cells) > 1, self.has_header or len(cells) > 1
-        width = max(placed, default=0) + 1
+        width = max((at + columns for at, (_, columns, _) in placed.items()), default=1)
         return table_row((texts.get(at, "") for at in range(width)), is_first=is_first)
 
     def _is_header(self, cell: Element) -> bool:

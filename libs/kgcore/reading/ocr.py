@@ -8,10 +8,10 @@ from typing import Any
 
 from kgcore.errors import Rejected
 from kgcore.reading.capped import allow
-from kgcore.reading.columns import Line, Piece, arrange
+from kgcore.reading.columns import Line, arrange
 from kgcore.reading.content import Content
 from kgcore.reading.decoding import MIB
-from kgcore.reading.page_layout import join_pages
+from kgcore.reading.page_layout import Piece, join_pages
 
 # The library shrinks a picture that has more pixels on a side.
 LONGEST_SIDE = 2000

@@ -18,47 +18,34 @@ _PARAGRAPH_STEP = 1.35
 _ROOM_FOR_A_WORD = 8
 
 
-class PdfLine(NamedTuple):
-    """A line of prose has one cell, and a row of a table has more. `bottom` grows towards the top of the page."""
+class Piece(NamedTuple):
+    """A run of words, or a whole line. `bottom` grows towards the top of the page. Tabs part the cells of a row."""
 
-    cells: tuple[str, ...]
+    text: str
     left: float
     right: float
     bottom: float
     height: float
-    # This is true if the line ended in a hyphen, which `cells` leaves out.
-    hyphenated: bool = False
 
-    @property
-    def text(self) -> str:
-        return " ".join(self.cells)
+    def overlaps(self, other: "Piece") -> bool:
+        return self.left < other.right and other.left < self.right
 
 
-def join_pages(pages: Sequence[Sequence[PdfLine]]) -> tuple[str, tuple[int, ...]]:
+def join_pages(pages: Sequence[Sequence[Piece]]) -> tuple[str, tuple[int, ...]]:
     """Returns the text, and the offset at which each page starts."""
-    texts = (line.text for page in pages for line in page)
-    compounds = {word.lower() for text in texts if "-" in text for word in _COMPOUND.findall(text)}
+    lines = [line.text for page in pages for line in page]
+    compounds = {word.lower() for line in lines if "-" in line for word in _COMPOUND.findall(line)}
     pieces: list[str] = []
     page_starts: list[int] = []
-    size = 0
-    previous: PdfLine | None = None
-    was_row = False
+    size, previous = 0, None
     for number, page in enumerate(_without_running_heads(pages), start=1):
-        step = _line_spacing(page)
+        spacing = _line_spacing(page)
         for line in page:
-            is_row = len(line.cells) > 1
-            if previous is None:
-                gap = ""
-            elif previous.hyphenated and not (is_row or was_row):
-                gap = "-" if _keeps_hyphen(previous.text, line.text, compounds) else ""
-            elif is_row or was_row:
-                gap = "\n" if len(line.cells) == len(previous.cells) else "\n\n"
-            else:
-                gap = "\n\n" if _starts_paragraph(previous, line, step) else "\n"
+            gap = _gap(previous, line, spacing, compounds) if previous else ""
             page_starts += [size + len(gap)] * (number - len(page_starts))
-            pieces.append(gap + (table_row(line.cells, is_first=gap != "\n") if is_row else line.text))
-            size += len(pieces[-1])
-            previous, was_row = line, is_row
+            text = table_row(line.text.split("\t"), is_first=gap != "\n") if "\t" in line.text else _whole(line.text)
+            pieces.append(gap + text.replace("\ufffe", "-"))
+            size, previous = size + len(pieces[-1]), line
     page_starts += [size] * (len(pages) - len(page_starts))
     return "".join(pieces), tuple(page_starts)
 
@@ -73,7 +60,7 @@ def pages_without_text(page_starts: Sequence[int], length: int) -> tuple[Note, .
     return log.notes
 
 
-def _without_running_heads(pages: Sequence[Sequence[PdfLine]]) -> Iterator[list[PdfLine]]:
+def _without_running_heads(pages: Sequence[Sequence[Piece]]) -> Iterator[list[Piece]]:
     """Drops page numbers and recurring headers and footers. The first of each stays, as it may name the author."""
     keys = [
         {line: _header_keys(line, number) for line in _outermost(page)} for number, page in enumerate(pages, start=1)
@@ -91,7 +78,7 @@ def _without_running_heads(pages: Sequence[Sequence[PdfLine]]) -> Iterator[list[
         yield [line for line in page if line not in dropped]
 
 
-def _outermost(page: Sequence[PdfLine]) -> Iterator[PdfLine]:
+def _outermost(page: Sequence[Piece]) -> Iterator[Piece]:
     """Yields the top and the bottom line, if a gap sets them apart from the rest."""
     lines = sorted(page, key=lambda line: line.bottom)
     for line, neighbour in ((lines[0], lines[1]), (lines[-1], lines[-2])) if len(lines) > 1 else ():
@@ -99,25 +86,34 @@ def _outermost(page: Sequence[PdfLine]) -> Iterator[PdfLine]:
             yield line
 
 
-def _header_keys(line: PdfLine, page: int) -> set[str]:
+def _header_keys(line: Piece, page: int) -> set[str]:
     """Returns the line's text, and a variant for each number in it with that number made relative to the page's."""
     text = line.text
     numbers = () if len(text) > 200 or text.endswith(".") else _NUMBER.finditer(text)
     return {text, *(f"{text[: n.start()]}{{{int(n[0]) - page}}}{text[n.end() :]}" for n in numbers)}
 
 
-def _line_spacing(page: Sequence[PdfLine]) -> float:
+def _line_spacing(page: Sequence[Piece]) -> float:
     steps = Counter(round(above.bottom - below.bottom) for above, below in pairwise(page))
     return next((step for step, count in steps.most_common() if step > 0 and count > 1), 0)
 
 
-def _keeps_hyphen(line: str, following: str, compounds: set[str]) -> bool:
-    """Keeps a line's final hyphen before a capital or a digit, or if the word has that hyphen elsewhere in the text."""
-    compound = _COMPOUND.search(f"{line.rpartition(' ')[2]}-{following}")
-    return not following[:1].islower() or (compound is not None and compound[0].lower() in compounds)
+def _whole(line: str) -> str:
+    """Returns the line without the hyphen that breaks its last word, for which PDFium may have put U+FFFE."""
+    return line[:-1] if line.endswith("\ufffe") or (line.endswith("-") and line[-2:-1].isalpha()) else line
 
 
-def _starts_paragraph(previous: PdfLine, line: PdfLine, spacing: float) -> bool:
+def _gap(previous: Piece, line: Piece, spacing: float, compounds: set[str]) -> str:
+    if "\t" in previous.text + line.text:
+        return "\n" if line.text.count("\t") == previous.text.count("\t") else "\n\n"
+    if (start := _whole(previous.text)) != previous.text:
+        # The hyphen stays before a capital or a digit, or if the word has it elsewhere in the text.
+        compound = _COMPOUND.search(f"{start.rpartition(' ')[2]}-{line.text}")
+        return "-" if not line.text[:1].islower() or (compound and compound[0].lower() in compounds) else ""
+    return "\n\n" if _starts_paragraph(previous, line, spacing) else "\n"
+
+
+def _starts_paragraph(previous: Piece, line: Piece, spacing: float) -> bool:
     if line.text[:1].islower() or previous.text.endswith(","):
         return False
     # The letters of Arabic differ too much in height to tell a heading by it.

@@ -14,11 +14,11 @@ from pypdfium2 import raw
 from kgcore.errors import Rejected
 from kgcore.reading import ocr
 from kgcore.reading.blocks import has_words
-from kgcore.reading.columns import Line, Piece, arrange
+from kgcore.reading.columns import Line, arrange
 from kgcore.reading.content import Content, unread
 from kgcore.reading.decoding import check_size
 from kgcore.reading.markdown import CHECKBOXES
-from kgcore.reading.page_layout import PdfLine, join_pages
+from kgcore.reading.page_layout import Piece, join_pages
 from kgcore.reading.pdf_drawing import Drawing, Rule
 from kgcore.reading.pdf_text import TextLayer, upright
 from kgcore.text.sanitize import one_line, storable
@@ -81,7 +81,7 @@ def _title(document: pypdfium2.PdfDocument) -> str | None:
     return None
 
 
-def _read_page(page: pypdfium2.PdfPage, unread_parts: Counter[str]) -> list[PdfLine]:
+def _read_page(page: pypdfium2.PdfPage, unread_parts: Counter[str]) -> list[Piece]:
     drawing = Drawing(page)
     unread_parts["hidden"] += drawing.remove_hidden_text()
     with closing(page.get_textpage()) as layer:

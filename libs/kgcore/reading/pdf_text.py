@@ -10,8 +10,9 @@ from statistics import mode
 import pypdfium2
 from pypdfium2 import raw
 
-from kgcore.reading.columns import NARROW_CELL_GAP, Line, Piece
+from kgcore.reading.columns import NARROW_CELL_GAP, Line
 from kgcore.reading.markdown import raised
+from kgcore.reading.page_layout import Piece
 from kgcore.reading.pdf_drawing import Rule
 
 # PDFium puts U+FFFE in place of a hyphen and the line break after it.

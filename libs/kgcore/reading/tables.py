@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import islice
@@ -13,6 +14,7 @@ from kgcore.reading.content import Content
 # Excel reads the separator from a first line such as "sep=;".
 _DECLARED_SEPARATOR = re.compile(r'"?sep=(.)"?[\r\n]', re.IGNORECASE)
 _SAMPLED_ROWS = 100
+_WIDEST_FILLED = 100
 
 
 def table_row(cells: Iterable[str], *, is_first: bool = False) -> str:
@@ -30,9 +32,11 @@ def table_text(rows: Iterable[Sequence[str]]) -> str:
     titles = [" ".join(cell.split()) for cells in filled[:header] for cell in cells.values()]
     if len(titles) > header:
         titles = [table_text([cells.get(at, "") for at in range(max(cells) + 1)] for cells in filled[:header])]
-    lines = (
-        table_row((cells.get(at, "") for at in columns), is_first=not n) for n, cells in enumerate(filled[header:])
-    )
+    lines = []
+    for cells in filled[header:]:
+        # Filling up many short rows to the width of one very long row would take quadratic time.
+        width = max(bisect_right(columns, max(cells)), _WIDEST_FILLED)
+        lines.append(table_row((cells.get(at, "") for at in columns[:width]), is_first=not lines))
     return "\n\n".join([*titles, "\n".join(lines)])
 
 

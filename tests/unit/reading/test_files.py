@@ -26,6 +26,11 @@ from tests.support.files import lines, make_docx, make_epub, make_html, make_pdf
         ("It’s Mira’s firm – “Kelp”, at £40 or €45 a m².", "cp1252"),
         ("Hélène, Muñoz and João saw the mediæval RÈGLEMENT (976–980) in Besançon.", "cp1252"),
         ("Guðmundur Þórðarson fæddist í Reykjavík og starfaði við háskólann.", "cp1252"),
+        ("Item;£m;£bn\nKelp® at 25ºC, ±5 cm³;4;©Fjord\n", "cp1252"),
+        ("Bibliothèque, château, Rhône, Nîmes, São Paulo, città and crème brûlée are in the list.", "cp1252"),
+        ("Gjergj Kastrioti lindi në Krujë dhe është një nga njerëzit më të njohur të vendit.", "cp1252"),
+        ("Ion Creangă a lucrat la Iaşi, după ce a plecat de acasă.", "cp1250"),
+        ("Jānis Pliekšāns dzīvoja Rīgā un rakstīja lugas.", "cp1257"),
         ("Name;Town\r\nZoë Berg;Köln\r\n", "cp1252"),
         ("Name;Year\nHélène Arène;2000\nMichael Peña;1976\nÅke Falck;1925\n", "cp1252"),
         ("Name;Year\nJiří Dvořák;2000\nIvo Kovačić;1976\n", "cp1250"),
@@ -46,7 +51,12 @@ def test_text_is_the_decoded_file_unchanged(text, encoding):
         ("Mira Oss founded Kelp Ltd. " * 10 + "She met Lech Wałęsa in Łódź.").encode("cp1250"),
         *(
             ("Mira Oss founded Kelp Ltd. " * 30 + f"She met {name} there.").encode(encoding)
-            for name, encoding in [("Kovačić", "cp1250"), ("Toruń", "cp1250"), ("Jiří", "cp1250"), ("Doğan", "cp1254")]
+            for encoding, names in [
+                ("cp1250", "Kovačić Toruń Jiří Creangă Kadaň"),
+                ("cp1254", "Doğan"),
+                ("cp1257", "Rīga Satō Bērziņš Michał"),
+            ]
+            for name in names.split()
         ),
     ],
 )

@@ -112,6 +112,10 @@ def test_a_small_text_file_needs_no_child_process(name, monkeypatch):
     assert "It rained." in read(b"It rained.", name).text
 
 
+def test_one_long_row_does_not_lengthen_all_the_others():
+    assert int(read_capped("ragged.csv", b"a," * 8000 + b"\nb" * 8000)) > 0
+
+
 def test_text_that_outgrows_its_file_is_refused():
     data = b'{"%s": [%s{}]}' % (b"key" * 1000, b'{"a": 1},' * 2000)
     with pytest.raises(TooLarge, match="The file's text is over the limit"):
