@@ -14,4 +14,5 @@ python=$folder/venv/bin/python
 "$uv" pip install --quiet --python "$python" httpx-sse hypothesis psutil pytest pytest-asyncio pytest-timeout
 
 # An empty cache makes the hub's client download the embedding model.
-KGSTREAM_CACHE_DIR=$folder/cache "$python" -m pytest tests/system/test_dependencies.py "$@"
+KGSTREAM_CACHE_DIR=$folder/cache "$python" -m pytest -p no:cacheprovider "$@" \
+  tests/system/test_dependencies.py tests/unit/reading/test_{files,office,pdf_layout,text_formats}.py
