@@ -1,19 +1,16 @@
 """Runs the built-in embedding model, MiniLM, on this computer with ONNX Runtime."""
 
-import logging
-import shutil
-import sys
 import threading
 from collections.abc import Sequence
-from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
-from filelock import FileLock
 
 from kgcore.embedding.model import Vector
 from kgcore.errors import Unavailable
+from kgcore.llm.builtin.model_files import HubModel, fetch, made_once
 from kgcore.settings import LocalModelSettings
 
 if TYPE_CHECKING:
@@ -23,7 +20,7 @@ if TYPE_CHECKING:
 NAME = "Xenova/all-MiniLM-L6-v2"
 WIDTH = 384
 WEIGHTS = "onnx/model_quantized.onnx"
-FILES = ("tokenizer.json", WEIGHTS)
+MODEL = HubModel(NAME, None, ("tokenizer.json", WEIGHTS), "KGSTREAM_EMBED_URL")
 _MOST_TOKENS = 512
 
 
@@ -47,41 +44,12 @@ class LocalModel:
 
 
 def model_folder(settings: LocalModelSettings) -> Path:
-    if settings.models_dir:
-        folder = settings.models_dir.expanduser() / NAME
-        if missing := [name for name in FILES if not (folder / name).is_file()]:
-            raise Unavailable("embedder_missing", f"{folder} lacks {', '.join(missing)}. Check KGSTREAM_MODELS_DIR.")
-        return folder
-    folder = settings.cache_dir.expanduser() / "embedders" / NAME
     try:
-        if not folder.is_dir():
-            folder.parent.mkdir(parents=True, exist_ok=True)
-            with FileLock(f"{folder}.lock"):
-                if not folder.is_dir():
-                    _download(folder)
-    except Exception as error:  # The hub's client raises OSError, ValueError and its HTTP library's errors.
-        raise Unavailable(
-            "embedder_missing",
-            f"The embedding model {NAME} could not be downloaded to {folder} ({type(error).__name__}). Check the "
-            "network and KGSTREAM_CACHE_DIR, or name a folder that holds it in KGSTREAM_MODELS_DIR.",
-        ) from error
-    return folder
-
-
-def _download(folder: Path) -> None:
-    """Downloads into a temporary folder and renames it, so that the model's folder is never incomplete."""
-    from huggingface_hub import hf_hub_download
-    from huggingface_hub.utils.tqdm import disable_progress_bars
-
-    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
-    partial = Path(f"{folder}.partial")
-    try:
-        for name in FILES:
-            with nullcontext() if name == WEIGHTS and sys.stderr.isatty() else disable_progress_bars():
-                hf_hub_download(NAME, name, local_dir=partial)
-        partial.rename(folder)
-    finally:
-        shutil.rmtree(partial, ignore_errors=True)
+        if settings.models_dir:
+            return fetch(MODEL, settings)
+        return made_once(settings.cache_dir.expanduser() / "embedders" / NAME, partial(fetch, MODEL, settings))
+    except Unavailable as error:
+        raise Unavailable("embedder_missing", str(error)) from error
 
 
 def _embed(tokenizer: "Tokenizer", session: "InferenceSession", text: str) -> Vector:

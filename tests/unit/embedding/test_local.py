@@ -25,12 +25,12 @@ def model_folder():
 def hub(monkeypatch, model_folder):
     """The files asked of a hub that serves the real model, and fails at those in `hub.broken`."""
 
-    def download(repository, name, local_dir):
+    def download(repository, name, revision, local_dir):
         download.asked.append(name)
         if name in download.broken:
             raise OSError("connection reset")
         Path(local_dir, name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(model_folder / name, Path(local_dir, name))
+        return shutil.copy(model_folder / name, Path(local_dir, name))
 
     download.asked, download.broken = [], set()
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
@@ -51,7 +51,7 @@ def test_the_model_is_downloaded_once_however_many_start_together(hub, tmp_path)
     with ThreadPoolExecutor(4) as pool:
         assert len(set(pool.map(local.model_folder, [settings] * 4))) == 1
     assert open_embedder(settings).embed(["kelp"]).any()
-    assert sorted(hub.asked) == sorted(local.FILES)
+    assert sorted(hub.asked) == sorted(local.MODEL.files)
 
 
 def test_a_broken_download_leaves_nothing_and_can_be_repeated(hub, tmp_path):
@@ -66,7 +66,7 @@ def test_a_broken_download_leaves_nothing_and_can_be_repeated(hub, tmp_path):
 
 def test_a_folder_of_models_is_used_instead_of_the_hub(hub, model_folder, tmp_path):
     settings = Settings(models_dir=tmp_path / "models")
-    with pytest.raises(Unavailable, match=r"model_quantized\.onnx.*KGSTREAM_MODELS_DIR"):
+    with pytest.raises(Unavailable, match=r"KGSTREAM_MODELS_DIR.*model_quantized\.onnx"):
         open_embedder(settings).embed(["kelp"])
     copy = shutil.copytree(model_folder, tmp_path / "models/Xenova/all-MiniLM-L6-v2")
     assert open_embedder(settings).embed(["kelp"]).any()

@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from kgcore.errors import Unavailable
-from kgcore.llm.builtin.installing import JUDGE, TAGGER, HubModel, fetch, folder_of, install
+from kgcore.llm.builtin.installing import JUDGE, TAGGER, folder_of, install
+from kgcore.llm.builtin.model_files import HubModel, fetch
 from kgcore.llm.builtin.results import ChosenOption, ModelOutput, Tag
 from kgcore.settings import LocalModelSettings
 
