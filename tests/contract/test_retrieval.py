@@ -41,9 +41,11 @@ def documents(*arguments, **limits):
 def test_a_name_leads_to_a_passage_that_shares_no_word_with_the_question(workspace):
     write(workspace, "film", "Low Tide is a film directed by Mira Oss.", title="Low Tide (film)")
     write(workspace, "mira", "She grew up in Bergen.", title="Mira Oss")
+    write(workspace, "town", "It rains there.", title="Bergen")
     write(workspace, "other", "Jon Berg grew up in Oslo.")
     result = found(workspace, "Where is the director of Low Tide from?")
-    assert [(item.document, item.via) for item in result.items] == [("film", ("Low Tide",)), ("mira", ("Mira Oss",))]
+    chains = [("film", ("Low Tide",)), ("mira", ("Low Tide", "Mira Oss")), ("town", ("Low Tide", "Mira Oss", "Bergen"))]
+    assert [(item.document, item.via) for item in result.items] == chains
     assert result.items[0].score >= result.items[1].score
     assert not result.vectors_ready
 
@@ -65,6 +67,44 @@ def test_a_merge_and_a_stated_alias_are_followed_until_they_are_gone(workspace):
     assert documents(workspace, "Where is the firm that Mira Oss founded?") == ["a"]
     add(workspace, "d", org("International Business Machines", stated_aliases=["IBM"]))
     assert "c" in documents(workspace, "What about International Business Machines?")
+
+
+@pytest.mark.parametrize("few", [200, 0])
+def test_a_limit_follows_the_users_merges_but_no_alias_from_outside_it(workspace, monkeypatch, few):
+    monkeypatch.setattr("kgcore.query.chain.FEW_PASSAGES", few)
+    add(workspace, "a", ("Mira Oss", "founded", KELP))
+    add(workspace, "b", (org("Tang Group"), "lies_in", place("Bergen")))
+    add(workspace, "secret", org("Kelp Ltd", stated_aliases=["Tang Group", "Project Walrus"]))
+    founded = "Where is the firm that Mira Oss founded?"
+    assert "b" in documents(workspace, founded)
+    assert "a" in documents(workspace, "Project Walrus")
+    assert documents(workspace, founded, document=["a", "b"]) == ["a"]
+    assert documents(workspace, "Project Walrus", document=["a", "b"]) == []
+    add(workspace, "c", (org("Fjord AS"), "lies_in", place("Oslo")))
+    workspace.edits.merge("Kelp Ltd", "Fjord AS")
+    assert documents(workspace, founded, document=["a", "b", "c"]) == ["a", "c"]
+    assert documents(workspace, "Project Walrus", document=["a", "b", "c"]) == []
+
+
+def test_a_verb_and_its_doer_are_one_term(workspace):
+    write(workspace, "a", "She was the editor of a paper.")
+    write(workspace, "b", "He began to write at sea.")
+    assert (documents(workspace, "What did she edit?"), documents(workspace, "Who is the writer?")) == (["a"], ["b"])
+
+
+def test_a_term_that_no_passage_has_does_not_hand_its_weight_to_the_others(workspace):
+    write(workspace, "a", "The walrus sleeps.")
+    alone, with_unknown = (found(workspace, question).items[0].score for question in ("walrus", "walrus tusks"))
+    assert with_unknown < alone / 2
+
+
+def test_a_passage_within_a_document_is_not_held_back_for_its_length(workspace):
+    filler = " ".join(f"Boat {n} left with dried fish." for n in range(18))
+    write(workspace, "a", f"# One\n\nIt rained. {filler}\n\n# Two\n\nThe walrus slept. {filler}")
+    write(workspace, "b", f"The walrus slept. {filler[:-60]}")
+    later, whole = found(workspace, "walrus", 2).items
+    assert (later.document, later.start > 0, whole.document) == ("a", True, "b")
+    assert len(later.text) > len(whole.text)
 
 
 def test_names_are_followed_in_a_script_without_spaces(workspace):

@@ -1,5 +1,6 @@
 """Limits a read to some documents, given by their ids or by their metadata."""
 
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Self
 
@@ -7,7 +8,6 @@ import msgspec
 
 from kgcore.errors import Rejected
 from kgcore.record.passages import document_token, limit_tokens, metadata_tokens
-from kgcore.record.rows import batches, decode
 from kgcore.record.schema import DOCUMENT
 from kgcore.record.versions import DocumentHistory
 from kgcore.record.workspace import Workspace
@@ -50,15 +50,13 @@ class Limit(msgspec.Struct, frozen=True):
 
     def matching(self, workspace: Workspace) -> Sequence[str]:
         """Returns the ids of the documents within the limit. It reads them all, unless the limit lists some."""
-        rows, groups = workspace.passages.rows, self.groups(workspace.name)
         if self.documents is None:
-            found = (decode(value, DocumentHistory) for batch in batches(rows, DOCUMENT) for _, value in batch)
+            found = [*workspace.documents.page(limit=sys.maxsize).items]
         else:
-            with rows.read_transaction() as tx:
-                found = (
-                    each for each in tx.load({id: DOCUMENT + id for id in self.documents}, DocumentHistory).values()
-                )
-        in_graph = (each.document for each in found if each.document.status in ("done", "partial"))
+            with workspace.passages.rows.read_transaction() as tx:
+                histories = tx.load({id: DOCUMENT + id for id in self.documents}, DocumentHistory)
+            found = [each.document for each in histories.values()]
+        in_graph, groups = (each for each in found if each.status in ("done", "partial")), self.groups(workspace.name)
         tokens = {each.id: limit_tokens(workspace.name, each.id, each.metadata) for each in in_graph}
         return [id for id, own in tokens.items() if not any(map(set(own).isdisjoint, groups))]
 
