@@ -6,8 +6,8 @@ from itertools import chain
 import msgspec
 
 from kgcore.model.graph import Entity, Evidence, GraphValue, Relation
-from kgcore.query.chain import word_runs
 from kgcore.query.conflicts import ValueConflict, disputed
+from kgcore.query.names import word_runs
 from kgcore.query.retrieval import Retrieval, RetrievedPassage, ranked_as_of
 from kgcore.record.excerpts import Fact, entity_as_entered, relation_fact
 from kgcore.record.graph_reader import Graph
@@ -32,6 +32,9 @@ class Citation(msgspec.Struct, frozen=True, kw_only=True):
     relation: str | None = None
     value: str | None = None
     document: str | None = None
+
+    def holds(self, span: Evidence) -> bool:
+        return any(own.document == span.document and own.start <= span.start < own.end for own in self.evidence)
 
 
 class Sources(msgspec.Struct, frozen=True):

@@ -4,11 +4,13 @@ import pytest
 
 from kgcore.errors import Rejected
 from kgcore.llm.client import ChatClient
+from kgcore.model.graph import Evidence
 from kgcore.query import ask as asking
 from kgcore.query.ask import DOES_NOT_KNOW, verified
 from kgcore.query.limits import NO_LIMIT, NOTHING_MATCHES, Limit
+from kgcore.query.prompt import PROMPT_BYTES, build_prompt
 from kgcore.query.retrieval import retrieve
-from kgcore.query.sources import Citation
+from kgcore.query.sources import Citation, Sources
 from tests.support.versions import add, org, person, place, says, value
 
 KELP = org("Kelp Ltd")
@@ -30,7 +32,7 @@ def graph(workspace):
 
 async def ask(workspace, index, client, question, document=None):
     index.sync_passages(workspace)
-    return await asking.ask(workspace, index, client, question, Limit.of(document, None))
+    return await asking.ask(workspace, index, None, client, question, Limit.of(document, None))
 
 
 def citing(words, answer):
@@ -156,6 +158,14 @@ def test_a_reply_that_does_not_rest_on_the_facts_is_not_known(reply):
     assert answer.text.startswith(DOES_NOT_KNOW)
 
 
+def test_every_sentence_of_a_fact_is_in_the_prompt_once():
+    lead, ada, bo = (Evidence("a", 10 * n, 10 * n + 9, text) for n, text in enumerate(("Board:", "Ada;", "Bo.")))
+    facts = [Citation(fact=f"fact {n}", evidence=(lead, span)) for n, span in enumerate((ada, bo, ada))]
+    _, prompt = build_prompt(Sources([Citation(fact="A", evidence=(lead,), document="a")], facts), "Who?", None)
+    assert [prompt.count(span.text) for span in (lead, ada, bo)] == [1, 1, 1]
+    assert "[4] fact 2, from source 2" in prompt
+
+
 async def test_a_long_value_keeps_its_denial_in_the_prompt(workspace, index, client, model, graph):
     workspace.edits.create_value(workspace.graph.resolve("Kelp Ltd").id, "claim", "word " * 90, status="denied")
     await ask(workspace, index, client, "What is the claim about Kelp Ltd?")
@@ -192,7 +202,7 @@ async def test_the_whole_prompt_keeps_to_its_size(workspace, index, client, mode
         add(workspace, id, org("Kelp Ltd", values=values), ("Mira Oss", "founded", KELP))
     await ask(workspace, index, client, f"What staff has Kelp Ltd? {padding}")
     prompt = model.calls[0].last_message
-    assert len(prompt.encode()) <= asking.PROMPT_BYTES
+    assert len(prompt.encode()) <= PROMPT_BYTES
     assert ("[1]" in prompt, "Sources disagree" in prompt, prompt.endswith(padding)) == (True, True, True)
 
 
