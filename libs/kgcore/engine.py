@@ -29,7 +29,7 @@ class Engine:
 
     def __init__(self, settings: EngineSettings, answers: SavedAnswers | None = None) -> None:
         self.settings = settings
-        self.topics = Topics(None if settings.neo4j_url else settings.data_dir / "topics")
+        self.topics = Topics(settings.data_dir / "topics")
         self._answers = answers
         self._store: GraphStore | None = None
         self._index: VectorIndex | None = None

@@ -2,12 +2,14 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache, partial
 from itertools import combinations, pairwise
 
 import msgspec
 
-from kgcore.record.associations import Associations
+from kgcore.record.schema import document_node_id
 from kgcore.record.text_blocks import SpanRef
+from kgcore.record.workspace import Workspace
 
 # A cluster keeps this many of its entities, and of its documents.
 MOST_KEPT = 100
@@ -17,7 +19,7 @@ _MOST_PAIRED = 12
 
 
 class Cluster(msgspec.Struct, frozen=True):
-    """It holds ids and no text. Each of `documents` comes with the number of the cluster's entities that it names."""
+    """It holds no text, so a document is given by its node's id. Each of `documents` has its number of entities."""
 
     size: int
     sources: int
@@ -26,11 +28,15 @@ class Cluster(msgspec.Struct, frozen=True):
     sentences: list[SpanRef]
 
 
-def find_clusters(graph: Associations) -> list[Cluster]:
+def find_clusters(workspace: Workspace) -> list[Cluster]:
     """Returns the clusters of two or more entities, largest first."""
+    graph, node = workspace.associations, cache(partial(document_node_id, workspace.name))
     ids = graph.entities()
     number = {id: n for n, id in enumerate(ids)}
-    sentences = {ref: [number[id] for id in named if id in number] for ref, named in sorted(graph.sentences().items())}
+    sentences = {
+        (node(document), text, span): [number[id] for id in named if id in number]
+        for (document, text, span), named in sorted(graph.sentences().items())
+    }
     related = ([number[id] for id in pair if id in number] for pair in graph.related())
     weights = _weights([*related, *sentences.values()])
     groups = _louvain(weights)

@@ -129,14 +129,19 @@ class Passages:
 
     def of_document(self, document: str) -> list[Passage]:
         """Returns the passages in the order of the text. A document that is not in the graph has none."""
-        with self.rows.read_transaction() as tx:
-            ids = tx.get(_LISTS + document_node_id(tx.workspace, storable(document)), dict[str, str]) or {}
-            return sorted(self.by_id(ids), key=lambda passage: passage.start)
+        with self.rows.read_transaction():
+            return sorted(self.by_id(self.ids_of([storable(document)])), key=lambda passage: passage.start)
 
     def ids_of(self, documents: Iterable[str]) -> list[str]:
         with self.rows.read_transaction() as tx:
             lists = tx.load({id: _LISTS + document_node_id(tx.workspace, id) for id in documents}, dict[str, str])
         return [id for ids in lists.values() for id in ids]
+
+    def one_of_each(self, document_nodes: Iterable[str]) -> dict[str, Passage]:
+        """Maps the id of each document's node to one of its passages, which has the document's own id and title."""
+        with self.rows.read_transaction() as tx:
+            lists = tx.load({node: _LISTS + node for node in document_nodes}, dict[str, str])
+            return {each.id.partition("-")[0]: each for each in self.by_id(map(min, lists.values()))}
 
     def all_ids(self) -> Iterator[str]:
         for batch in batches(self.rows, _LISTS):

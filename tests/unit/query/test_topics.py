@@ -16,30 +16,35 @@ DOCUMENTS = {
 }
 
 
+@pytest.fixture
+def topics(tmp_path):
+    return Topics(tmp_path / "topics")
+
+
 def fill(workspace, order=DOCUMENTS):
     for id in order:
         add(workspace, id, *DOCUMENTS[id])
 
 
-def test_topics_are_the_clusters_with_their_main_entities_documents_and_sentences(workspace):
-    assert Topics(None).page(workspace).total == 0
+def test_topics_are_the_clusters_with_their_main_entities_documents_and_sentences(workspace, topics):
+    assert topics.page(workspace).total == 0
     fill(workspace)
-    farm, ships = Topics(None).page(workspace).items
+    farm, ships = topics.page(workspace).items
     assert (farm.number, farm.size, farm.sources, farm.label[:18]) == (1, 4, 2, "Kelp Ltd, Mira Oss")
     assert [(each.id, each.entities) for each in farm.documents] == [("farm", 4), ("secret-sale", 2)]
     assert {entity.name for entity in ships.entities} == {"Tern AS", "Jon Berg", "Ola Moe"}
     for span in farm.evidence:
         assert workspace.documents.text_slice(span.document, span.start, span.end).text == span.text
-    assert Topics(None).page(workspace, offset=1).items == (ships,)
+    assert topics.page(workspace, offset=1).items == (ships,)
 
 
-def test_the_order_of_arrival_leaves_no_trace(workspace):
+def test_the_order_of_arrival_leaves_no_trace(workspace, topics):
     fill(workspace)
-    first = Topics(None).page(workspace)
+    first = topics.page(workspace)
     for id in DOCUMENTS:
         workspace.documents.purge(id, workspace.documents.next_order())
     fill(workspace, reversed(DOCUMENTS))
-    assert Topics(None).page(workspace) == first
+    assert topics.page(workspace) == first
 
 
 def test_the_cache_serves_other_processes_until_the_graph_changes(workspace, tmp_path, monkeypatch):
@@ -55,12 +60,20 @@ def test_the_cache_serves_other_processes_until_the_graph_changes(workspace, tmp
     assert Topics(tmp_path / "topics").page(workspace) == after
 
 
-def test_a_purge_erases_the_cache(tmp_path, model):
+def test_a_folder_that_cannot_be_written_leaves_the_cache_in_memory(workspace, tmp_path, monkeypatch):
+    fill(workspace)
+    (tmp_path / "file").touch()
+    first = (topics := Topics(tmp_path / "file" / "topics")).page(workspace)
+    monkeypatch.delattr(module, "find_clusters")
+    assert topics.page(workspace) == first
+
+
+def test_the_cache_names_no_document_and_a_purge_erases_it(tmp_path, model):
     with KnowledgeGraph(data_dir=tmp_path, **model.settings) as graph:
         fill(graph.workspace)
         graph.topics()
         [file] = (tmp_path / "topics").iterdir()
-        assert "secret-sale" in file.read_text()
+        assert "secret-sale" not in file.read_text()
         graph.purge("secret-sale")
         assert not file.exists()
         assert "secret-sale" not in str(graph.topics())
@@ -77,9 +90,9 @@ def test_a_question_about_everything_is_answered_from_the_topics_unless_it_is_li
 
 
 @pytest.mark.parametrize("bad", [{"limit": -1}, {"offset": -1}, {"entities": 101}, {"documents": -1}])
-def test_a_bad_page_is_refused(workspace, bad):
+def test_a_bad_page_is_refused(workspace, topics, bad):
     with pytest.raises(Rejected):
-        Topics(None).page(workspace, **bad)
+        topics.page(workspace, **bad)
 
 
 @pytest.mark.parametrize(
