@@ -11,6 +11,8 @@ import msgspec
 
 from kgcore.model.graph import Entity, GraphValue
 from kgcore.model.statement import TYPE_PREFIXES
+from kgcore.record.rows import batches, decode
+from kgcore.record.schema import ENTITY, ShownEntity
 from kgcore.record.workspace import Workspace
 from kgcore.text.folding import fold_text
 
@@ -35,8 +37,16 @@ class _Version(NamedTuple):
 def find_conflicts(workspace: Workspace, entity: str | None) -> list[ValueConflict]:
     graph = workspace.graph
     with workspace.snapshot():
-        entities = graph.all_entities() if entity is None else graph.completed([graph.resolve(entity)])
+        entities = graph.completed(
+            [graph.resolve(entity)] if entity is not None else [*_with_several_values(workspace)]
+        )
         return sorted(chain.from_iterable(map(_conflicts_of, entities)), key=lambda each: (each.name, each.key))
+
+
+def _with_several_values(workspace: Workspace) -> Iterator[Entity]:
+    for batch in batches(workspace.passages.rows, ENTITY):
+        shown = (decode(row, ShownEntity).entity for _, row in batch)
+        yield from (each for each in shown if each.truncated or len(each.values) > 1)
 
 
 def _conflicts_of(entity: Entity) -> Iterator[ValueConflict]:

@@ -9,6 +9,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from difflib import SequenceMatcher
+from functools import cache, partial
 from itertools import combinations
 
 import msgspec
@@ -30,6 +31,7 @@ from kgcore.text.words import folded_words, holds
 
 MOST_COMPARED = 2000
 NEAREST = 10
+_NEIGHBOURS_READ = 200
 # A word in more names than this tells nothing.
 MOST_SHARING = 30
 # The cosine that a pair needs depends on how its names are related. A name is nested in one that has all its words.
@@ -63,17 +65,18 @@ def suggest_merges(
         pairs = {(chosen.id, id) for id in vectors if id != chosen.id and chosen.id in vectors}
     else:
         pairs = {*_near_vectors(vectors), *_sharing_a_key({id: entities[id] for id in vectors})}
-    dismissed = workspace.edits.dismissed()
-    found: list[tuple[bool, Suggestion]] = []
-    for a, b in sorted(pairs):
-        if frozenset((a, b)) not in dismissed:
-            least, cosine = _least_cosine(entities[a], entities[b]), float(vectors[a] @ vectors[b])
-            if least == MISSPELLED and _share_a_neighbour(workspace, a, b):
-                least = AGREEING
-            if cosine >= least:
-                found.append((least != AGREEING, _suggestion(entities[a], entities[b], cosine)))
-    found.sort(key=lambda pair: (pair[0], -pair[1].score))
-    return [suggestion for _, suggestion in found[: max(limit, 0)]]
+    dismissed, neighbours = workspace.edits.dismissed(), cache(partial(_neighbours, workspace))
+    cosines = {(a, b): float(vectors[a] @ vectors[b]) for a, b in sorted(pairs) if frozenset((a, b)) not in dismissed}
+    sure, similar = list[Suggestion](), list[Suggestion]()
+    for (a, b), cosine in sorted(cosines.items(), key=lambda item: -item[1]):
+        least = _least_cosine(entities[a], entities[b], cosine)
+        if least == MISSPELLED and b not in neighbours(a) and neighbours(a) & neighbours(b):
+            least = AGREEING
+        if cosine >= least:
+            (sure if least == AGREEING else similar).append(_suggestion(entities[a], entities[b], cosine))
+        if len(sure) >= limit:
+            break
+    return [*sure, *similar][: max(limit, 0)]
 
 
 def _suggestion(a: Entity, b: Entity, cosine: float) -> Suggestion:
@@ -81,7 +84,8 @@ def _suggestion(a: Entity, b: Entity, cosine: float) -> Suggestion:
     return Suggestion(first, second, round(min(cosine, 1.0), 4))
 
 
-def _least_cosine(a: Entity, b: Entity) -> float:
+def _least_cosine(a: Entity, b: Entity, cosine: float) -> float:
+    """Returns the cosine that the pair needs. The one that it has only spares the last and slowest checks."""
     families = {a.family, b.family}
     # Things that one sentence names side by side are rarely one, yet may share it as their description.
     shared = set(a.evidence) & set(b.evidence)
@@ -105,16 +109,18 @@ def _least_cosine(a: Entity, b: Entity) -> float:
     if shared:
         return math.inf
     letters = SequenceMatcher(None, fold(a.name), fold(b.name))
-    if letters.quick_ratio() >= LIKE_SPELLING and letters.ratio() >= LIKE_SPELLING:
+    if all(ratio() >= LIKE_SPELLING for ratio in (letters.real_quick_ratio, letters.quick_ratio, letters.ratio)):
         return MISSPELLED
+    if cosine < UNRELATED:
+        return UNRELATED
     # Descriptions that are the same, or that name the other entity, bring unlike things close.
     same = a.description and a.description == b.description
     return math.inf if same or _description_names(a, b.name) or _description_names(b, a.name) else UNRELATED
 
 
-def _share_a_neighbour(workspace: Workspace, a: str, b: str) -> bool:
-    mine, theirs = ({each.id for each in workspace.graph.neighbours([id]).entities} for id in (a, b))
-    return b not in mine and not mine.isdisjoint(theirs)
+def _neighbours(workspace: Workspace, id: str) -> set[str]:
+    relations = workspace.graph.relations(entity=id, limit=_NEIGHBOURS_READ).items
+    return {end for each in relations for end in (each.source, each.target)} - {id}
 
 
 def _has_alias(entity: Entity, name: str) -> bool:
@@ -137,8 +143,9 @@ def _near_vectors(vectors: Mapping[str, Vector]) -> Iterator[tuple[str, str]]:
     ids = sorted(vectors)
     matrix = np.stack([vectors[id] for id in ids])
     for row, scores in enumerate(matrix @ matrix.T):
-        for other in np.argsort(-scores)[: NEAREST + 1]:
-            if other != row and scores[other] >= NESTED:
+        near = np.flatnonzero(scores >= NESTED)
+        for other in near[np.argsort(-scores[near])[: NEAREST + 1]]:
+            if other != row:
                 yield ids[min(row, other)], ids[max(row, other)]
 
 
