@@ -64,15 +64,12 @@ class _Line(msgspec.Struct):
 def read_gold(path: Path | str) -> list[GoldDocument]:
     documents: dict[str, GoldDocument] = {}
 
-    def parse(line: str, number: int) -> GoldDocument:
+    def add(line: str, number: int) -> None:
         document = _document(msgspec.json.decode(line, type=_Line), f"line-{number}")
-        if document.id in documents:
+        if documents.setdefault(document.id, document) is not document:
             raise ValueError(f"the id {document.id!r} is used twice")
-        return document
 
-    for document in read_lines(path, parse):
-        documents[document.id] = document
-    if not documents:
+    if not [*read_lines(path, add)]:
         raise Rejected("bad_gold", f"{path} holds no documents.")
     return list(documents.values())
 

@@ -1,5 +1,6 @@
 """Drafts a domain file from the types that a workspace's graph holds."""
 
+import sys
 from collections import Counter, defaultdict
 from contextlib import suppress
 from typing import Any
@@ -12,7 +13,6 @@ from kgcore.domains.schema import as_name, stated
 from kgcore.errors import NotFound, Rejected
 from kgcore.model.domain import Domain, NodeType
 from kgcore.model.statement import status_in
-from kgcore.record.rows import BATCH
 from kgcore.record.workspace import Workspace
 from kgcore.text.lexicon import FUNCTION_WORDS
 from kgcore.text.type_names import snake_case, type_key
@@ -63,9 +63,9 @@ def draft_domain(workspace: Workspace, registry: DomainRegistry) -> dict[str, An
 
 
 def _base(type_name: str) -> str:
-    """A denial or a plan counts for its relation type. "planned_by" is neither."""
+    """A denial, a plan or an allegation counts for its relation type. "planned_by" is none of them."""
     status, rest = status_in(type_name), type_name.partition("_")[2]
-    return type_name if status is None or (status == "planned" and rest in FUNCTION_WORDS) else rest
+    return type_name if status is None or (status != "denied" and rest in FUNCTION_WORDS) else rest
 
 
 def _commonest(uses: dict[str, Counter[str]]) -> list[str]:
@@ -75,10 +75,9 @@ def _commonest(uses: dict[str, Counter[str]]) -> list[str]:
 def _domains_used(workspace: Workspace, registry: DomainRegistry) -> list[Domain]:
     """Lists the domains of the workspace's documents, the commonest first."""
     users, documents = defaultdict[str, list[str]](list), workspace.documents
-    for offset in range(0, documents.page(limit=1).total, BATCH):
-        for document in documents.page(offset=offset, limit=BATCH).items:
-            if document.domain and document.entities:
-                users[document.domain].append(document.id)
+    for document in documents.page(limit=sys.maxsize).items:
+        if document.domain and document.entities:
+            users[document.domain].append(document.id)
     domains = []
     for name in sorted(users, key=lambda name: -len(users[name])):
         # The document or the domain's file may have been removed since.

@@ -180,7 +180,7 @@ class VectorIndex:
         return [match.id for match in mirror.collection.nearest(vector, limit, among)]
 
     def passage_vectors(self, workspace: Workspace, ids: Sequence[str]) -> dict[str, Vector]:
-        return self.passages(workspace).collection.vectors(list(ids)) if ids else {}
+        return self.passages(workspace).collection.vectors(ids)
 
     def entities(self, workspace: Workspace) -> Mirror:
         collection = self._open_host().collection(collection_name(workspace.name))

@@ -4,7 +4,7 @@ import hashlib
 import re
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import msgspec
 
@@ -45,17 +45,29 @@ class Collection(Protocol):
 
     def delete(self, ids: Sequence[str]) -> None: ...
 
-    def digests(self, ids: Sequence[str]) -> dict[str, str]: ...
-
-    def vectors(self, ids: Sequence[str]) -> dict[str, "NDArray[np.float32]"]: ...
-
     def ids(self) -> Iterator[str]: ...
+
+    def records(self, points: list[str], *, with_vectors: bool) -> list[Any]:
+        """Returns Qdrant's records of the points that exist, each with its `payload`."""
 
     def nearest(self, vector: "NDArray[np.float32]", limit: int, among: Sequence[str] | None = None) -> list[Match]:
         """The collection must exist."""
 
     def scrub(self) -> None:
         """Erases from the files what was deleted or overwritten."""
+
+    def digests(self, ids: Sequence[str]) -> dict[str, str]:
+        return {record.payload["id"]: record.payload["digest"] for record in self._found(ids, with_vectors=False)}
+
+    def vectors(self, ids: Sequence[str]) -> dict[str, "NDArray[np.float32]"]:
+        import numpy as np
+
+        records = self._found(ids, with_vectors=True)
+        return {record.payload["id"]: np.array(vector, np.float32) for record in records if (vector := record.vector)}
+
+    def _found(self, ids: Sequence[str], *, with_vectors: bool) -> Iterator[Any]:
+        for start in range(0, len(ids), 256):
+            yield from self.records([*map(point_id, ids[start : start + 256])], with_vectors=with_vectors)
 
 
 class Host(Protocol):

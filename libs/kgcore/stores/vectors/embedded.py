@@ -81,16 +81,9 @@ class EmbeddedCollection(Collection):
         if wasteful:
             self.scrub()
 
-    def digests(self, ids: Sequence[str]) -> dict[str, str]:
-        return {record.payload["id"]: record.payload["digest"] for record in self._retrieve(ids, with_vector=False)}
-
-    def vectors(self, ids: Sequence[str]) -> dict[str, NDArray[np.float32]]:
-        return {
-            record.payload["id"]: np.array(vector, np.float32)
-            for start in range(0, len(ids), _PAGE)
-            for record in self._retrieve(ids[start : start + _PAGE], with_vector=True)
-            if (vector := record.vector)
-        }
+    def records(self, points: list[str], *, with_vectors: bool) -> list[Any]:
+        with self._shard() as shard:
+            return shard.retrieve([*points], True, with_vectors) if shard else []
 
     def ids(self) -> Iterator[str]:
         with self._shard() as shard:
@@ -110,10 +103,6 @@ class EmbeddedCollection(Collection):
                 self._folder.replace(schema, map(_points, _pages(shard, with_vector=True)))
             else:
                 self._folder.remove()
-
-    def _retrieve(self, ids: Sequence[str], *, with_vector: bool) -> list[Any]:
-        with self._shard() as shard:
-            return shard.retrieve([*map(point_id, ids)], True, with_vector) if shard else []
 
     @contextmanager
     def _shard(self) -> Iterator[edge.EdgeShard | None]:

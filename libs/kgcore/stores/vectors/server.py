@@ -148,17 +148,10 @@ class ServerCollection(Collection):
         with self._client() as client:
             client.delete(self.name, models.PointIdsList(points=[point_id(id) for id in ids]))
 
-    def digests(self, ids: Sequence[str]) -> dict[str, str]:
-        records = self._retrieve(ids, with_vectors=False)
-        return {record.payload["id"]: record.payload["digest"] for record in records if record.payload}
-
-    def vectors(self, ids: Sequence[str]) -> dict[str, NDArray[np.float32]]:
-        return {
-            record.payload["id"]: np.array(record.vector, np.float32)
-            for start in range(0, len(ids), 256)
-            for record in self._retrieve(ids[start : start + 256], with_vectors=True)
-            if record.payload and record.vector
-        }
+    def records(self, points: list[str], *, with_vectors: bool) -> list[models.Record]:
+        with self._client() as client:
+            exists = client.collection_exists(self.name)
+            return client.retrieve(self.name, points, with_vectors=with_vectors) if exists else []
 
     def ids(self) -> Iterator[str]:
         offset = None
@@ -179,9 +172,3 @@ class ServerCollection(Collection):
 
     def scrub(self) -> None:
         """A server reclaims deleted points by itself, when it optimises their segment."""
-
-    def _retrieve(self, ids: Sequence[str], *, with_vectors: bool) -> list[models.Record]:
-        with self._client() as client:
-            if not client.collection_exists(self.name):
-                return []
-            return client.retrieve(self.name, [point_id(id) for id in ids], with_vectors=with_vectors)
