@@ -28,7 +28,7 @@ main()
         (["list"], EXTRACTION | EMBEDDING),
         (["show", "Mira Oss"], EXTRACTION | EMBEDDING),
         (["search", "Mira"], EXTRACTION),
-        (["extract", "-", "--id", "new"], set()),
+        (["extract", "-", "--id", "new"], {"rich.console"}),
     ],
 )
 def test_a_command_loads_only_what_it_uses(tmp_path, model, arguments, unwanted):

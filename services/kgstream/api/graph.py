@@ -6,6 +6,7 @@ import io
 import json
 import logging
 import os
+import sys
 import time
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
 from functools import partial
@@ -13,7 +14,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO, Self
 
 from msgspec.structs import asdict, replace
 
-from kgcore.errors import Conflict, Problem, Rejected, Unavailable
+from kgcore.errors import Conflict, NotFound, Problem, Rejected, Unavailable
 from kgcore.evaluation.questions import RetrievalScores, read_questions, score_retrieval
 from kgcore.export.formats import Format, export
 from kgcore.intake.options import parse_options
@@ -22,13 +23,12 @@ from kgcore.model.findings import Usage
 from kgcore.model.graph import Document, Entity, Page, Report, Subgraph
 from kgcore.model.record import Outcome
 from kgcore.model.run import DEFAULT_WORKSPACE, Action, Options, Submission
-from kgcore.query.ask import Answer, ask, ask_of_topics
+from kgcore.query.ask import Answer, ask
 from kgcore.query.conflicts import ValueConflict, find_conflicts
 from kgcore.query.limits import NO_LIMIT, Documents, Limit, Where
 from kgcore.query.notes import notes_about
-from kgcore.query.overview import is_about_everything
 from kgcore.query.paths import find_paths
-from kgcore.query.retrieval import Retrieval, checked_question, retrieve
+from kgcore.query.retrieval import Retrieval, retrieve
 from kgcore.query.search import Hit, search
 from kgcore.query.suggestions import Suggestion, suggest_merges
 from kgcore.query.topics import Topic
@@ -56,7 +56,6 @@ MAX_RESULTS = 10_000
 
 _DEFAULTS = Options()
 _ALL = slice(None)
-_PAGE = 1000
 _PASSAGE_SECONDS = 0.25
 
 
@@ -124,6 +123,7 @@ class AsyncKnowledgeGraph:
             date=date,
             include=include,
             max_bytes=self.settings.max_file_bytes,
+            is_stored=self._is_stored,
         )
 
     async def stored_submission(self, id: str, changes: Mapping[str, object] | None = None) -> Submission:
@@ -347,13 +347,8 @@ class AsyncKnowledgeGraph:
         await self._apply("purge", id, correlation)
 
     async def documents(self, *, status: str | None = None) -> list[Document]:
-        def every() -> list[Document]:
-            documents: list[Document] = []
-            while page := self.workspace.documents.page(status=status, offset=len(documents), limit=_PAGE).items:
-                documents += page
-            return documents
-
-        return await asyncio.to_thread(every)
+        page = await asyncio.to_thread(lambda: self.workspace.documents.page(status=status, limit=sys.maxsize))
+        return [*page.items]
 
     async def report(self, id: str, *, about: str = "") -> Report:
         """Returns what the last run kept and dropped. With `about`, only the notes that mention it are included."""
@@ -413,11 +408,8 @@ class AsyncKnowledgeGraph:
         self, question: str, *, document: Documents = None, where: Where = None, as_of: str | None = None
     ) -> Answer:
         workspace = await asyncio.to_thread(lambda: self.workspace.as_of(as_of))
-        engine, limit = self._engine, Limit.of(document, where)
-        # The topics are those of all documents and all times, so they cannot serve a limited question.
-        overall = not limit and as_of is None and is_about_everything(checked_question(question))
-        answer = await ask_of_topics(workspace, engine.topics, engine.client, question) if overall else None
-        return answer or await ask(workspace, engine.index, engine.client, question, limit)
+        engine = self._engine
+        return await ask(workspace, engine.index, engine.topics, engine.client, question, Limit.of(document, where))
 
     async def topics(self, *, offset: int = 0, limit: int = 20, entities: int = 8, documents: int = 5) -> Page[Topic]:
         """Lists the graph's clusters, largest first, each with so many of its main `entities` and `documents`."""
@@ -507,6 +499,13 @@ class AsyncKnowledgeGraph:
 
     def _text(self, options: Options, **fields: object) -> Submission | Refused:
         return parse_fields({**fields, **asdict(_with_domain_file(options)), "workspace": self.name})
+
+    def _is_stored(self, id: str) -> bool:
+        try:
+            self.workspace.documents.get(id)
+        except NotFound:
+            return False
+        return True
 
     def _problem_with(self, options: Options) -> Problem | None:
         try:

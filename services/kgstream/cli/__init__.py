@@ -11,11 +11,13 @@ from kgstream.cli.parser import build_parser, take_settings
 def main() -> None:
     # Otherwise pydantic reads the metadata of every installed package, to look for plugins.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
+    # Otherwise NumPy starts a thread for each core, and they spin although no matrix here is large.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # httpx imports its own command, with rich, click and pygments, unless that import fails.
     sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     try:
         settings, rest = take_settings(sys.argv[1:])
-        parser = build_parser(COMMANDS)
+        parser = build_parser([each for each in COMMANDS if each.name.split()[:1] == rest[:1]] or COMMANDS)
         arguments = vars(parser.parse_args(rest))
         if arguments.pop("version"):
             from importlib.metadata import version

@@ -7,7 +7,7 @@ from importlib import import_module
 
 from kgstream.cli.parser import COMMANDS as COMMANDS
 
-_MODULES = "extract evaluate documents report query topics edits export_import servers domains doctor installation"
+_MODULES = "extract evaluate documents report query edits export_import servers domains doctor installation"
 
 for _name in _MODULES.split():
     import_module(f"{__name__}.{_name}")

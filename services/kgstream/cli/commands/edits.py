@@ -1,5 +1,6 @@
 """Commands that edit the graph, list the edits and undo them."""
 
+import sys
 from collections.abc import Collection, Sequence
 from typing import Annotated, Any
 
@@ -20,7 +21,7 @@ class Stated(msgspec.Struct, frozen=True, kw_only=True):
     from_: Annotated[str | None, Help("2015, 2015-06 or 2015-06-30; in an edit, '' clears a field", "DATE")] = None
     until: Annotated[str | None, Help(metavar="DATE")] = None
     at: Annotated[str | None, Help("when it happened or was measured", "DATE")] = None
-    status: Annotated[str | None, Help(metavar="{ended,ending,planned,denied}")] = None
+    status: Annotated[str | None, Help(metavar="{ended,ending,planned,denied,alleged}")] = None
     qualifier: Annotated[Sequence[str], Help("may be repeated; together they replace the others", "KEY=TEXT")] = ()
 
     def arguments(self) -> dict[str, Any]:
@@ -199,9 +200,7 @@ async def suggestions(graph: Graph, entity: str | None = None, *, limit: int = 2
 @command()
 async def edits(graph: Graph, *, json: Json = False) -> None:
     """List your edits."""
-    found: list[Edit] = []
-    while page := graph.workspace.edits.page(offset=len(found), limit=500).items:
-        found += page
+    found = graph.workspace.edits.page(limit=sys.maxsize).items
     if json:
         say_json(found)
     else:

@@ -8,7 +8,6 @@ from kgcore.evaluation.questions import holds_questions
 from kgcore.model.findings import Usage
 from kgcore.model.run import Help, Options
 from kgstream.cli.commands.extract import Files
-from kgstream.cli.commands.query import score_retrieval
 from kgstream.cli.output.progress_bars import Bars
 from kgstream.cli.output.results import describe_usage
 from kgstream.cli.output.terminal import counted, say, say_json, table, warn
@@ -63,7 +62,7 @@ async def evaluate(
     """Score extraction against gold documents, or retrieval against questions."""
     selection = slice(skip, limit and (skip or 0) + limit)
     if holds_questions(gold):
-        return await score_retrieval(graph, gold, selection, json=json)
+        return await _score_retrieval(graph, gold, selection, json=json)
     with Bars("documents") as bars:
         result = await graph.evaluate(gold, selection, options, lambda *counts: bars.update("", gold, *counts))
     scores, incomplete, usage = result.scores, result.incomplete, result.usage
@@ -76,6 +75,18 @@ async def evaluate(
         table(["", "precision", "recall", "F1", "correct", "found", "gold"], rows)
         say(f"{counted(scores.documents, 'document')}, {incomplete} incomplete; {describe_usage(usage)}")
     return not incomplete
+
+
+async def _score_retrieval(graph: Graph, questions: str, selection: slice, *, json: bool) -> bool:
+    scores = await graph.evaluate_retrieval(questions, selection)
+    if json:
+        say_json(scores)
+    else:
+        figures = scores.questions, scores.recall_at_2, scores.recall_at_5, scores.complete_at_5
+        table(["questions", "recall at 2", "recall at 5", "all found at 5"], [figures])
+    if scores.absent:
+        warn(f"The graph lacks {counted(len(scores.absent), 'gold document')}, such as {scores.absent[0]!r}.")
+    return not scores.absent
 
 
 def _figures(counts: "Counts") -> dict[str, float]:

@@ -98,7 +98,7 @@ async def sync(
     json: Json = False,
 ) -> bool:
     """Keep the graph in step with a folder."""
-    from kgcore.intake.paths import file_id
+    from kgcore.intake.paths import file_ids
 
     if not Path(folder).is_dir():  # noqa: ASYNC240
         raise Rejected("not_a_folder", f"{folder} is not a folder, so nothing was changed.")
@@ -109,7 +109,7 @@ async def sync(
     run = _through_broker if has_broker else _in_process
     succeeded = await run(graph, files, json)
     for document in await graph.documents():
-        if document.status != "removed" and _vanished(graph, document.id, file_id(folder)):
+        if document.status != "removed" and any(_vanished(graph, document.id, form) for form in file_ids(folder)):
             if remove_vanished:
                 await graph.remove(document.id)
                 warn(f"removed {document.id}: its file is gone")
@@ -138,7 +138,7 @@ async def _in_process(graph: Graph, items: Items, as_json: bool) -> bool:
         async for outcome in graph.extract_each(items, lambda run, *counts: bars.update(run.id, run.document, *counts)):
             bars.end(outcome.run)
             await summary.add(outcome)
-    return summary.close()
+    return await summary.close()
 
 
 async def _through_broker(graph: Graph, items: Items, as_json: bool, *, wait: bool = True) -> bool:
@@ -171,4 +171,4 @@ async def _follow(graph: Graph, jobs: Iterable["Accepted"], summary: RunSummary)
                 if event.waiting and event.waiting.message not in told:
                     told.add(event.waiting.message)
                     warn(f"waiting: {event.waiting.message}")
-    return summary.close()
+    return await summary.close()

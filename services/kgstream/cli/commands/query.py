@@ -132,7 +132,7 @@ async def retrieve(
         return
     for number, item in enumerate(found.items, 1):
         place = [item.title and item.document, item.date, item.page and f"page {item.page}", f"{item.start}-{item.end}"]
-        via = f"; via {brief(', '.join(item.via))}" if item.via else ""
+        via = f"; via {brief(' → '.join(item.via))}" if item.via else ""
         remark = f"  {', '.join(map(str, filter(None, place)))}{via}"
         say(f"[{number}] ", (brief(item.title or item.document), "bold"), (remark, "dim"))
         say("    " + brief(item.text, _LONGEST_PASSAGE))
@@ -142,19 +142,6 @@ async def retrieve(
         warn(found.message)
     elif not found.vectors_ready:
         warn("Some passages have no vector yet, and were found by their words and names only.")
-
-
-async def score_retrieval(graph: Graph, questions: str, selection: slice, *, json: bool) -> bool:
-    """This is `kgstream eval` for a file of questions."""
-    scores = await graph.evaluate_retrieval(questions, selection)
-    if json:
-        say_json(scores)
-    else:
-        figures = scores.questions, scores.recall_at_2, scores.recall_at_5, scores.complete_at_5
-        table(["questions", "recall at 2", "recall at 5", "all found at 5"], [figures])
-    if scores.absent:
-        warn(f"The graph lacks {counted(len(scores.absent), 'gold document')}, such as {scores.absent[0]!r}.")
-    return not scores.absent
 
 
 @command()
@@ -177,3 +164,23 @@ async def ask(
     for citation in answer.citations:
         say(f"  [{citation.number}] ", (brief(citation.fact), "bold"))
         say_evidence(citation.evidence, longest=_LONGEST_PASSAGE)
+
+
+@command()
+async def topics(graph: Graph, *, limit: int = 20, json: Json = False) -> None:
+    """List the graph's themes, with their main entities and documents."""
+    await warn_if_absent(graph)
+    page = await graph.topics(limit=limit)
+    if json:
+        say_json(page)
+        return
+    for topic in page.items:
+        size = f"  {counted(topic.size, 'entity', 'entities')} in {counted(topic.sources, 'document')}"
+        say((f"{topic.number}. {brief(topic.label)}", "bold"), (size, "dim"))
+        say("  entities: " + "; ".join(brief(entity.name, 60) for entity in topic.entities))
+        say("  documents: " + "; ".join(brief(each.title or each.id, 60) for each in topic.documents))
+        say_evidence(topic.evidence, most=1)
+    if not page.total:
+        warn("There are no topics: no two entities share a relation or a sentence.")
+    elif page.total > len(page.items):
+        warn(f"These are the largest of {page.total:,} topics. Raise --limit for more.")

@@ -66,7 +66,7 @@ class RunSummary:
             if self._with_facts and self._statuses.total() <= _DOCUMENTS_WITH_FACTS:
                 await self._say_facts(outcome.document)
 
-    def close(self) -> bool:
+    async def close(self) -> bool:
         """Prints the totals, and returns whether every document is done."""
         if self._example and not self._as_json:
             say()
@@ -81,7 +81,10 @@ class RunSummary:
                 say(f"`kgstream retry ID{scope}` pays only for the groups that are missing.")
             report = f"kgstream report {shlex.quote(self._example)}{scope}"
             say(f"`kgstream retrieve QUESTION{scope}` finds the passages that answer a question.")
-            say(f"`{report}` lists all that was kept and dropped, and `kgstream serve` opens the explorer.")
+            say(f"`{report}` lists all that was kept and dropped.")
+            # The services come with a gateway, which already serves the explorer.
+            if not await self._graph.has_broker():
+                say("`kgstream serve` opens the explorer.")
         return self._statuses.total() == self._statuses["done"]
 
     async def _say_facts(self, document: str) -> None:
