@@ -1,14 +1,16 @@
 """Times each feature through each door, on a small and a large graph: commands, Python, HTTP, MCP and NATS.
 
-    python -m tests.benchmarks.doors TEXT [--documents 10 1000] [--repeats 3] [--doors python http]
+    python -m tests.benchmarks.doors TEXT [--documents 10 1000] [--repeats 3] [--doors python http] [--work DIR]
 
-The documents are pieces of any long text. The model and the embedder are scripted, so their own time is left
-out. A figure is the median in wall-clock milliseconds; a command's includes starting it. A dash means that the door
-lacks the feature. `topics` follows a write, so it is never cached.
+The documents are pieces of any long text, which may be gzipped. The model and the embedder are scripted, so their own
+time is left out. A figure is the median in wall-clock milliseconds; a command's includes starting it. A dash means that
+the door lacks the feature. `topics` follows a write, so it is never cached. DIR keeps the graphs for the next run.
 """
 
 import argparse
+import gzip
 import io
+import shutil
 import statistics
 import tempfile
 import textwrap
@@ -163,11 +165,12 @@ DOORS = {"commands": commands, "python": python, "http": http, "mcp": over_mcp, 
 
 
 def build(settings, folder, texts):
-    (folder / "texts").mkdir()
-    for number, text in enumerate(texts):
-        (folder / "texts" / f"{number}.txt").write_text(text)
     with KnowledgeGraph(**settings) as graph:
-        graph.extract_files(folder / "texts")
+        paths = [folder / f"{number}.txt" for number in range(graph.workspace.graph.summary().documents, len(texts))]
+        for path in paths:
+            path.write_text(texts[int(path.stem)])
+        if paths:
+            graph.extract_files(*paths)
         graph.reindex(missing=True)
         summary = graph.workspace.graph.summary()
         print(f"\n{summary.documents:,} documents, {summary.entities:,} entities, {summary.relations:,} relations")
@@ -191,14 +194,17 @@ def main():
     parser.add_argument("--documents", type=int, nargs="+", default=[10, 1000])
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--doors", nargs="+", choices=DOORS, default=list(DOORS))
+    parser.add_argument("--work", type=Path)
     arguments = parser.parse_args()
-    whole = arguments.text.read_text()[: max(arguments.documents) * DOCUMENT_CHARACTERS]
+    with (gzip.open if arguments.text.suffix == ".gz" else open)(arguments.text, "rt", encoding="utf-8") as file:
+        whole = file.read(max(arguments.documents) * DOCUMENT_CHARACTERS)
     texts, numbers = textwrap.wrap(whole, DOCUMENT_CHARACTERS, replace_whitespace=False), count()
     for size in arguments.documents:
         with tempfile.TemporaryDirectory() as name, ScriptedModel() as model:
             folder, table = Path(name), {}
-            settings = {"data_dir": folder / "data", **model.settings}
-            hubs = build(settings, folder, texts[:size])
+            kept = (arguments.work or folder) / f"graph-{size}"
+            hubs = build({"data_dir": kept, **model.settings}, folder, texts[:size])
+            settings = {"data_dir": shutil.copytree(kept, folder / "data"), **model.settings}
             for door in arguments.doors:
                 with DOORS[door](settings, folder) as features:
                     table[door] = measure(features, [Case(next(numbers), hubs) for _ in range(arguments.repeats + 1)])

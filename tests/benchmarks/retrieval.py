@@ -1,11 +1,15 @@
 """Measures recall at 5 and the CPU time of a question, beside BM25, through the product's own code.
 
-    python -m tests.benchmarks.retrieval CORPUS QUESTIONS... --work DIR [--mentions] [--copies 10]
+    python -m tests.benchmarks.retrieval CORPUS QUESTIONS... --work DIR [--half even] [--mentions] [--copies 10]
 
 CORPUS is a JSON Lines file of {"id", "title", "text"}, perhaps gzipped, and QUESTIONS are files for `kgstream eval`.
-The documents are committed with no extraction, so passages are linked by capitalised names alone; `--mentions` runs
-the built-in model's first pass on them. `--copies` adds copies in which rare words are respelt, so that common words
-get commoner and names do not, as in a larger corpus. They have random vectors, so read only the time of such a run.
+`--half` takes their odd lines, which are for tuning, or their even lines, which are for reporting.
+
+The documents are committed with no extraction, so passages are linked by capitalised names alone. `--mentions` runs
+the built-in model's first pass on them, but leaves each name the tagger's type: the judge, which refines types, takes
+four fifths of that pass's time. `--copies` adds copies in which rare words are respelt, so that common words get
+commoner and names do not, as in a larger corpus. They have random vectors, so read only the time of such a run.
+
 DIR keeps the store and the vectors for the next run. With KGSTREAM_NEO4J_URL set, the store is Neo4j, whose own CPU
 time is not counted, so read the wall time.
 """
@@ -26,6 +30,8 @@ from kgcore import pipeline
 from kgcore.embedding.local import WIDTH
 from kgcore.engine import Engine
 from kgcore.evaluation.questions import read_questions, score_retrieval
+from kgcore.llm.builtin.models import BuiltinModels
+from kgcore.llm.builtin.results import ChosenOption, ModelOutput
 from kgcore.model.record import Facts, Version
 from kgcore.model.run import Order, Run, Submission
 from kgcore.model.text import Span
@@ -37,6 +43,7 @@ from kgcore.text.terms import terms
 from kgstream.settings import load_settings
 from tests.support.versions import manifest
 
+HALVES = {None: slice(None), "odd": slice(0, None, 2), "even": slice(1, None, 2)}
 RESPELT, CHANCE = re.compile(r"q[a-z]x\b"), numpy.random.default_rng(0)
 
 
@@ -69,6 +76,11 @@ async def extracted(engine, workspace, document, *, mentions):
     return pipeline.resolve(engine, plan.manifest, plan.source, facts)
 
 
+def unsure(self, prompts):
+    """Stands in for the judge. Answers are saved under a function's name, so these never pass for the judge's."""
+    return ModelOutput([ChosenOption("", 0.0)] * len(prompts), 0)
+
+
 def random_vector():
     vector = CHANCE.standard_normal(WIDTH, numpy.float32)
     return vector / numpy.linalg.norm(vector)
@@ -96,8 +108,8 @@ def bm25(workspace, question):
         return [decoded(each).document for each in tx.passages.search([match])]
 
 
-def measure(engine, workspace, path):
-    questions = read_questions(path)
+def measure(engine, workspace, path, half):
+    questions = read_questions(path)[HALVES[half]]
     retrieve(workspace, engine.index, "A question to warm up.", 5, NO_LIMIT)
     cpu, wall = time.process_time(), time.perf_counter()
     found = [retrieve(workspace, engine.index, each.question, 5, NO_LIMIT) for each in questions]
@@ -116,9 +128,11 @@ async def main():
     parser.add_argument("corpus", type=Path)
     parser.add_argument("questions", type=Path, nargs="+")
     parser.add_argument("--work", type=Path, required=True)
+    parser.add_argument("--half", choices=["odd", "even"])
     parser.add_argument("--mentions", action="store_true")
     parser.add_argument("--copies", type=int, default=1)
     given = parser.parse_args()
+    BuiltinModels.choose = unsure
     with (gzip.open if given.corpus.suffix == ".gz" else open)(given.corpus, "rt", encoding="utf-8") as lines:
         documents = [*map(json.loads, lines)]
     documents += [*respelt(documents, given.copies)]
@@ -129,7 +143,7 @@ async def main():
         embed_passages(engine, workspace, given.work / "vectors.pickle")
         print(f"{len(documents):,} documents, {workspace.passages.size():,} passages")
         for path in given.questions:
-            measure(engine, workspace, path)
+            measure(engine, workspace, path, given.half)
 
 
 if __name__ == "__main__":
