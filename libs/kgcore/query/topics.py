@@ -88,7 +88,7 @@ def _read(file: Path) -> list[Cluster] | None:
 def _topic(workspace: Workspace, number: int, cluster: Cluster, entities: int, documents: int) -> Topic:
     main = workspace.graph.entities_by_id(cluster.entities[: max(entities, _NAMES_IN_LABEL)])
     listed = cluster.documents[:documents]
-    known = workspace.passages.one_of_each(each[0] for each in (*listed, *cluster.sentences))
+    known = workspace.passages.one_of_each([node for node, _ in listed] + [ref[0] for ref in cluster.sentences])
     cited = [(known[node].document, text, span) for node, text, span in cluster.sentences]
     return Topic(
         number=number,
