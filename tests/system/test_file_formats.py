@@ -28,3 +28,19 @@ def test_a_folders_mail_is_read_when_asked_for_and_printed_in_an_ascii_locale(tm
     assert {one["id"]: one["date"] for one in graph["documents"]} == {"in/a.eml": "2021-03-02", "in/b.log": "2015-06"}
     assert {"Zoë Oss", "Jon Berg"} <= {entity["name"] for entity in graph["entities"]}
     assert "plans.zip" in kgstream("report", "in/a.eml", settings=settings).stdout
+
+
+def test_a_folder_elsewhere_is_kept_in_step_whichever_form_its_ids_have(tmp_path, model, monkeypatch):
+    settings = {"data_dir": tmp_path / "data", **model.settings}
+    for folder in ("notes", "work"):
+        Path(folder).mkdir()
+    monkeypatch.chdir("work")
+    for name in ("gone", "kept"):
+        Path(f"../notes/{name}.md").write_text("Mira Oss founded Kelp Ltd.")
+    kgstream("sync", "../notes", settings=settings)
+    Path("../notes/gone.md").rename("../notes/new.md")
+
+    kgstream("sync", tmp_path / "notes", "--remove-vanished", settings=settings)
+
+    statuses = {one["id"]: one["status"] for one in json.loads(kgstream("list", "--json", settings=settings).stdout)}
+    assert statuses == {"../notes/gone.md": "removed", "../notes/kept.md": "done", f"{tmp_path}/notes/new.md": "done"}

@@ -15,7 +15,7 @@ _POSITION = re.compile(r"\{\\[^{}]*+\}")
 
 
 def read_captions(text: str) -> Content:
-    text = "\n".join(line.strip() for line in text.strip().replace("< ", "&lt; ").splitlines())
+    text = "\n".join(" ".join(line.split()) for line in text.strip().replace("< ", "&lt; ").splitlines())
     # YouTube starts a cue with a line that holds one space, and a blank line would end the cue.
     text = _TIMING.sub(lambda match: match[0].replace("\n\n", "\n"), text)
     cues = webvtt.from_buffer(io.StringIO(text), format="vtt" if text.startswith("WEBVTT") else "srt").captions

@@ -32,6 +32,8 @@ _ACCENTED = re.compile(r"[^\W\x00-\x7f]")
 _PROSE = 0.08
 _CLEAR_LEAD = 1.3
 _ENOUGH_LETTERS = 6
+# A right reading may have this many faults for each letter outside ASCII.
+_FEW_FAULTS, _SOME_ODD_NAMES = 0.01, 0.15
 _ADVICE = "Name its encoding with --encoding, or save it as UTF-8."
 
 
@@ -60,32 +62,34 @@ def _detect(data: bytes) -> str:
     best, *others = chardet.detect_all(
         sample, ignore_threshold=True, encoding_era=eras, exclude_encodings=_RARE, max_bytes=size, prefer_superset=True
     )
-    if (encoding := best["encoding"]) is None:
+    encoding, language = best["encoding"], best["language"]
+    if encoding is None:
         raise Rejected("binary_file", "The file looks binary. If it is text, name its encoding with --encoding.")
     if data.isascii() or encoding.lower().startswith("utf"):
         return encoding
     _check_stray_bytes(data)
     text, western = data.decode(encoding, "replace"), data.decode(_WESTERN, "replace")
-    close = (other for other in others if _CLEAR_LEAD * other["confidence"] > best["confidence"])
-    rivals = (
-        data.decode(one["encoding"] or encoding, "replace") for one in close if one["language"] != best["language"]
-    )
-    is_clear = best["language"] != "en" and all(rival == text or _share(_GARBLED, rival) > 0.01 for rival in rivals)
-    is_prose, has_evidence = best["confidence"] >= _PROSE, len(_ACCENTED.findall(western)) >= _ENOUGH_LETTERS
-    odd = _share(_GARBLED, western) + _share(_UNWESTERN, western)
-    # Some Western languages, such as Albanian, are unknown to the detector, so faultless spelling outweighs it.
-    if others and (not odd and has_evidence if is_clear and is_prose else odd <= 0.15):
-        return _WESTERN
-    is_sure = not others or (is_clear and (is_prose or has_evidence) and (odd > 0 or text == western))
-    if is_sure and _share(_GARBLED, text) <= 0.01:
+    is_garbled = _fault_rate(_GARBLED, text) > _FEW_FAULTS
+    # Without other guesses, the file has declared its encoding.
+    if not others and not is_garbled:
         return encoding
-    place = _GARBLED.search(western) or _UNWESTERN.search(western) or re.search(r"[^\x00-\x7f]", western)
-    shown = western[max(place.start() - 8, 0) : place.end() + 8] if place else ""
+    close = (one for one in others if _CLEAR_LEAD * one["confidence"] > best["confidence"])
+    rivals = (data.decode(one["encoding"] or encoding, "replace") for one in close if one["language"] != language)
+    is_clear = language != "en" and all(one == text or _fault_rate(_GARBLED, one) > _FEW_FAULTS for one in rivals)
+    is_prose, has_evidence = best["confidence"] >= _PROSE, len(_ACCENTED.findall(western)) >= _ENOUGH_LETTERS
+    odd = _fault_rate(_GARBLED, western) + _fault_rate(_UNWESTERN, western)
+    # The detector lacks some Western languages, such as Albanian, so faultless spelling outweighs even a clear guess.
+    is_western = (has_evidence and not odd) if is_clear and is_prose else odd <= _SOME_ODD_NAMES
+    if others and is_western:
+        return _WESTERN
+    if is_clear and (is_prose or has_evidence) and (odd or text == western) and not is_garbled:
+        return encoding
+    place = _GARBLED.search(western) or _UNWESTERN.search(western) or _ACCENTED.search(western)
+    shown = western[max(place.start() - 8, 0) : place.end() + 8] if place else western[:20]
     raise Rejected("bad_encoding", f"The file's encoding is in doubt: {_WESTERN} would give {shown!r}. {_ADVICE}")
 
 
-def _share(fault: re.Pattern[str], text: str) -> float:
-    """Returns the number of faults for each letter outside ASCII."""
+def _fault_rate(fault: re.Pattern[str], text: str) -> float:
     return len(fault.findall(text)) / max(len(_ACCENTED.findall(text)), 1)
 
 

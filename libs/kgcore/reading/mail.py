@@ -21,6 +21,7 @@ from kgcore.reading.html import parse_html, render
 from kgcore.text.sanitize import one_line
 
 _HEADERS = ("From", "To", "Cc", "Bcc", "Date", "Subject")
+_TRANSFER = "Content-Transfer-Encoding"
 # These headers are read as they were written, since the parser of addresses drops the names that break its rules.
 _HEADER_TYPES = HeaderRegistry()
 _HEADER_TYPES.registry |= dict.fromkeys(map(str.lower, _HEADERS), UnstructuredHeader)
@@ -71,8 +72,11 @@ def _as_ascii_compatible(data: bytes) -> bytes:
 
 def _read_part(part: MIMEPart, encoding: str | None, max_bytes: int) -> Iterator[str | Note]:
     yield "\n".join(f"- {name}: {one_line(part[name])}" for name in _HEADERS if part[name])
-    kind = part.get_content_type()
-    if kind == "message/rfc822" and str(part["Content-Transfer-Encoding"]).lower() == "base64":
+    kind, transfer = part.get_content_type(), part[_TRANSFER] and part[_TRANSFER].cte
+    if transfer:
+        # The parser leaves a body undecoded if a space or a comment follows the name.
+        part.replace_header(_TRANSFER, transfer)
+    if kind == "message/rfc822" and transfer == "base64":
         # The standard forbids this, so the parser takes the base64 for the forwarded mail's text.
         source = base64.b64decode(str(next(part.iter_parts()).get_payload()))
         yield from _read_part(_parse(source, encoding), encoding, max_bytes)

@@ -47,17 +47,18 @@ class Drawing:
         _set_active(hidden, False)
         return len(hidden)
 
-    def _add(self, objects: list[Any], to_page: pypdfium2.PdfMatrix | None) -> None:
+    def _add(self, objects: list[Any], to_page: pypdfium2.PdfMatrix | None, opacity: float = 1) -> None:
         edges, colour = [c_float() for _ in range(4)], [c_uint() for _ in range(4)]
         page_left, page_bottom, page_right, page_top = self._page_box
         for one in objects:
             kind = raw.FPDFPageObj_GetType(one)
             raw.FPDFPageObj_GetBounds(one, *edges)
+            raw.FPDFPageObj_GetFillColor(one, *colour)
             box = edges[0].value, edges[1].value, edges[2].value, edges[3].value
             left, bottom, right, top = box = to_page.on_rect(*box) if to_page else box
             if kind == raw.FPDF_PAGEOBJ_TEXT:
-                raw.FPDFPageObj_GetFillColor(one, *colour)
-                is_faint = colour[3].value * (255 - min(colour[0].value, colour[1].value, colour[2].value)) < 255 * 32
+                ink = 255 - min(colour[0].value, colour[1].value, colour[2].value)
+                is_faint = ink * opacity * colour[3].value / 255 < 2 * _LEAST_CONTRAST
                 is_outside = right < page_left or left > page_right or top < page_bottom or bottom > page_top
                 # A space has no height, and must stay between its words.
                 if top > bottom and (is_faint or is_outside or raw.FPDFTextObj_GetTextRenderMode(one) in _UNFILLED):
@@ -71,7 +72,8 @@ class Drawing:
             elif kind == raw.FPDF_PAGEOBJ_FORM:
                 raw.FPDFPageObj_GetMatrix(one, matrix := raw.FS_MATRIX())
                 parts = [raw.FPDFFormObj_GetObject(one, at) for at in range(raw.FPDFFormObj_CountObjects(one))]
-                self._add(parts, pypdfium2.PdfMatrix.from_raw(matrix).multiply(to_page or pypdfium2.PdfMatrix()))
+                placement = pypdfium2.PdfMatrix.from_raw(matrix).multiply(to_page or pypdfium2.PdfMatrix())
+                self._add(parts, placement, opacity * colour[3].value / 255)
 
     def _is_blank(self, image: pypdfium2.PdfBitmap, box: _Box) -> bool:
         to_pixel = image.get_posconv(self._page).to_bitmap

@@ -203,6 +203,15 @@ def test_a_page_that_was_placed_on_another_is_judged_where_it_is_shown(rotation)
     assert sorted(lines(saved(sheet))) == ["Bob won.", "Mira left."]
 
 
+def test_text_in_a_transparent_group_is_left_out():
+    sheet = pypdfium2.PdfDocument(make_pdf(SHOWN))
+    group, page = pypdfium2.PdfDocument(make_pdf(bob(b""))).page_as_xobject(0, sheet).as_pageobject(), sheet[0]
+    pypdfium2.raw.FPDFPageObj_SetFillColor(group, 0, 0, 0, 2)
+    page.insert_obj(group)
+    page.gen_content()
+    assert lines(saved(sheet)) == ["Mira left."]
+
+
 def test_the_word_of_a_drop_capital_is_no_superscript():
     page = b"BT /F1 36 Tf 72 688 Td (M) Tj /F1 10 Tf 30 12 Td (ira left the town.) Tj ET"
     assert lines(make_pdf(page)) == ["Mira left the town."]
