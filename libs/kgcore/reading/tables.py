@@ -32,7 +32,7 @@ def table_text(rows: Iterable[Sequence[str]]) -> str:
     titles = [" ".join(cell.split()) for cells in filled[:header] for cell in cells.values()]
     if len(titles) > header:
         titles = [table_text([cells.get(at, "") for at in range(max(cells) + 1)] for cells in filled[:header])]
-    lines = []
+    lines: list[str] = []
     for cells in filled[header:]:
         # Filling up many short rows to the width of one very long row would take quadratic time.
         width = max(bisect_right(columns, max(cells)), _WIDEST_FILLED)
