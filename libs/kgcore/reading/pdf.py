@@ -2,7 +2,6 @@
 
 import ctypes
 import re
-import zlib
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing, suppress
@@ -23,7 +22,6 @@ from kgcore.reading.pdf_drawing import Drawing, Rule
 from kgcore.reading.pdf_text import TextLayer, upright
 from kgcore.text.sanitize import one_line, storable
 
-_STREAM = re.compile(rb">>\s{0,8}stream\r?\n")
 _PLACEHOLDER_TITLE = re.compile(r"untitled|unknown|\(anonymous\)|microsoft word - .*|.*\.\w{3,4}", re.IGNORECASE)
 
 # A smaller picture, in points, is an icon or a rule.
@@ -34,7 +32,7 @@ _FIELD_HEIGHT = 12
 
 
 def read_pdf(data: bytes, max_bytes: int) -> Content:
-    _check_unpacked_size(data, max_bytes)
+    """PDFium has no limit on what it unpacks, so that is left to the cap on memory."""
     pages, size, unread_parts = [], 0, Counter[str]()
     try:
         with closing(pypdfium2.PdfDocument(data)) as document:
@@ -55,22 +53,6 @@ def read_pdf(data: bytes, max_bytes: int) -> Content:
     notes = unread("picture", "pictures", unread_parts["pictures"])
     notes += unread("object", "hidden text", unread_parts["hidden"])
     return Content(text, title, page_starts, unread_parts=notes)
-
-
-def _check_unpacked_size(data: bytes, max_bytes: int) -> None:
-    """Checks the streams' unpacked size first, since PDFium has no such limit. It never unpacks images."""
-    size = 0
-    for stream in _STREAM.finditer(data):
-        if b"/Image" in data[max(0, stream.start() - 1000) : stream.start()].rpartition(b"obj")[2]:
-            continue
-        inflater = zlib.decompressobj()
-        with suppress(zlib.error):
-            for offset in range(stream.end(), len(data), 4096):
-                unpacked = inflater.decompress(data[offset : offset + 4096])
-                size += len(unpacked)
-                check_size(size, max_bytes, "Unpacked, the file")
-                if inflater.eof or not unpacked:
-                    break
 
 
 def _title(document: pypdfium2.PdfDocument) -> str | None:

@@ -68,8 +68,8 @@ def test_an_archive_that_unpacks_past_the_limit_is_refused_even_if_it_lies():
     assert read_capped("lying.docx", lying).startswith("damaged_file")
 
 
-def test_a_pdf_that_unpacks_past_the_limit_is_refused():
-    assert "Unpacked, the file is over the limit" in read_capped("bomb.pdf", make_pdf(b" " * (30 * MIB)))
+def test_a_pdf_that_unpacks_past_the_cap_is_refused():
+    assert "too_large Reading the file takes over" in read_capped("bomb.pdf", make_pdf(b" " * (250 * MIB)))
 
 
 def test_nested_xml_entities_are_refused():
