@@ -1,30 +1,29 @@
-"""Runs the merge rules on a document's mentions, surest first, and holds those for equal names and aliases."""
+"""Runs the merge rules on a document's mentions, surest first, and holds those for names and aliases."""
 
 from collections.abc import Set
 from itertools import product
 
 from kgcore.domains.families import titles_of
-from kgcore.model.domain import PERSON
+from kgcore.model.domain import ORGANIZATION, PERSON
 from kgcore.model.record import Mention
 from kgcore.model.run import Manifest
 from kgcore.resolution.clusters import Clusters
-from kgcore.resolution.legal_suffixes import join_legal_forms
-from kgcore.resolution.short_names_and_nicknames import PersonMatcher
+from kgcore.resolution.short_names_and_nicknames import MOST_CANDIDATES, PersonMatcher
 from kgcore.resolution.similar_names import Embed, join_similar
 from kgcore.resolution.stated_aliases import Phrase, StatedAliases, phrase_of
 from kgcore.text import person_names
-from kgcore.text.lexicon import PREPOSITIONS
+from kgcore.text.lexicon import HEAD_NOUNS, PREPOSITIONS, without_legal_form
 from kgcore.text.marks import without_strokes
 from kgcore.text.names import agreeing, descriptive, differ_in_article_or_dots, marked_key, same_name_key
 from kgcore.text.words import folded_words, holds
 
 
-def deduplicate(manifest: Manifest, text: str, clusters: Clusters, stated: StatedAliases, embed: Embed) -> None:
+def deduplicate(manifest: Manifest, clusters: Clusters, stated: StatedAliases, embed: Embed) -> None:
     """No rule merges in doubt."""
     mentions, titles = clusters.mentions, titles_of(manifest.domain)
     named = _join_same_names(clusters)
     _join_stated(clusters, stated)
-    ambiguous = join_legal_forms(clusters)
+    ambiguous = _join_legal_forms(clusters)
     short = {
         index
         for index, mention in enumerate(mentions)
@@ -33,7 +32,7 @@ def deduplicate(manifest: Manifest, text: str, clusters: Clusters, stated: State
     _join_aliases(clusters, named, ambiguous | short, titles)
     if manifest.rules.semantic_threshold is not None:
         join_similar(clusters, ambiguous, manifest.rules.semantic_threshold, embed)
-    ambiguous |= PersonMatcher(clusters, titles, text).join()
+    ambiguous |= PersonMatcher(clusters, titles).join()
     _join_aliases(clusters, named, ambiguous, titles)
 
 
@@ -78,6 +77,28 @@ def _join_stated(clusters: Clusters, stated: StatedAliases) -> None:
 
 def _size(phrase: Phrase) -> int:
     return sum(map(len, phrase))
+
+
+def _join_legal_forms(clusters: Clusters) -> set[int]:
+    """Joins Kelp to Kelp Ltd. Returns the names left alone because there is a Kelp AS or a Kelp Foundation too."""
+    by_stem: dict[tuple[str, ...], list[int]] = {}
+    for index, mention in enumerate(clusters.mentions):
+        if mention.family == ORGANIZATION and not descriptive(mention.name):
+            by_stem.setdefault(without_legal_form(mention.name), []).append(index)
+    with_siblings = {stem[:-1] for stem in by_stem if stem and stem[-1] in HEAD_NOUNS}
+    ambiguous = set()
+    for stem, indices in by_stem.items():
+        short = [index for index in indices if folded_words(clusters.mentions[index].name) == stem]
+        full = [index for index in indices if index not in short][:MOST_CANDIDATES]
+        for at, index in enumerate(full):
+            for other in full[:at]:
+                clusters.join(index, other, "legal_suffix")
+        if len(clusters.roots(full)) > 1 or (full and stem in with_siblings):
+            ambiguous.update(short)
+        elif full:
+            for index in short:
+                clusters.join(index, full[0], "legal_suffix")
+    return ambiguous
 
 
 def _join_aliases(

@@ -11,7 +11,6 @@ from kgcore.model.domain import Domain
 from kgcore.model.notes import NoteLog
 from kgcore.model.record import Assessment, Claim, Facts, Mention
 from kgcore.model.run import Manifest
-from kgcore.resolution.cannot_link import CannotLink
 from kgcore.resolution.canonical_name import CanonicalNamer, with_senses
 from kgcore.resolution.clusters import Clusters
 from kgcore.resolution.deduplication import deduplicate
@@ -57,9 +56,9 @@ def _merged(
     telling = (
         each for each in claims if not manifest.types_vary or mentions[each.source].name != mentions[each.target].name
     )
-    clusters = Clusters(mentions, CannotLink(text, mentions, telling), log)
+    clusters = Clusters(text, mentions, telling, log)
     stated = find_stated_aliases(text, mentions)
-    deduplicate(manifest, text, clusters, stated, embed)
+    deduplicate(manifest, clusters, stated, embed)
     for index, title in references.items():
         if title is not None and references.keys() >= set(clusters.members(index)):
             clusters.join(index, title, "self_reference", despite_veto=True)

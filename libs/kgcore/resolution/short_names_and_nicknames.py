@@ -16,7 +16,7 @@ from kgcore.text.type_names import type_key
 from kgcore.text.words import running_words
 
 # A name that this many others contain is ambiguous without looking further, which keeps the search linear.
-_MOST_CANDIDATES = 200
+MOST_CANDIDATES = 200
 # This many characters are about a chapter.
 _LONG_BEFORE = 20_000
 _FIRST_SENTENCES = 5
@@ -24,8 +24,8 @@ _KIN = word_set("father mother parents son sons daughter daughters child brother
 
 
 class PersonMatcher:
-    def __init__(self, clusters: Clusters, titles: frozenset[str], text: str) -> None:
-        self.clusters, self.titles, self.text = clusters, titles, text
+    def __init__(self, clusters: Clusters, titles: frozenset[str]) -> None:
+        self.clusters, self.titles, self.text = clusters, titles, clusters.text
         parsed = {
             index: person_names.parse(mention.name, titles)
             for index, mention in enumerate(clusters.mentions)
@@ -47,8 +47,8 @@ class PersonMatcher:
         for index in sorted(self.names, key=self._fullness, reverse=True):
             name = self.names[index]
             sharing = min((fuller.get(word, []) for word in name.core if len(word) > 1), key=len, default=[])
-            candidates = self._candidates(index, sharing[:_MOST_CANDIDATES])
-            several = len(candidates) > 1 or len(sharing) > _MOST_CANDIDATES
+            candidates = self._candidates(index, sharing[:MOST_CANDIDATES])
+            several = len(candidates) > 1 or len(sharing) > MOST_CANDIDATES
             if several or (candidates and self._known_long_before(index, candidates[0])):
                 ambiguous.add(index)
             elif candidates and self._shown_to_agree(index, candidates[0]):
@@ -69,18 +69,15 @@ class PersonMatcher:
         found = {
             self.clusters.root(other): other
             for formal in formal_names
-            for other in by_word.get(formal, [])[:_MOST_CANDIDATES]
+            for other in by_word.get(formal, [])[:MOST_CANDIDATES]
             if self.names[other].core[0] == formal
             and person_names.shortens(name._replace(core=(formal, *name.core[1:])), self.names[other])
         }
         fullest = all(len(self._parsed(member).core) <= len(name.core) for member in self.clusters.members(index))
         if len(found) == 1 and fullest:
             (other,) = found.values()
-            if not self._appear_together(index, other) and self.names[other].titles <= name.titles:
+            if set(mentions[index].spans).isdisjoint(mentions[other].spans) and self.names[other].titles <= name.titles:
                 self.clusters.join(index, other, "nickname")
-
-    def _appear_together(self, index: int, other: int) -> bool:
-        return not set(self.clusters.mentions[index].spans).isdisjoint(self.clusters.mentions[other].spans)
 
     def _fullness(self, index: int) -> tuple[int, ...]:
         name = self.names[index]
@@ -117,7 +114,7 @@ class PersonMatcher:
         short, full = self.names[index], self.names[other]
         if not _titled_surname(short, full):
             return True
-        if self.clusters.cannot_link.related(index, other) or self.clusters.cannot_link.together(index, other):
+        if self.clusters.related(index, other) or self.clusters.together(index, other):
             return False
         if short.titles <= self._titles_of(other):
             return True

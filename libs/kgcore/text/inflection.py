@@ -20,12 +20,12 @@ _SHORT_FEMININE_ENDINGS = word_set("ы и е у ю ой ей")
 _FLEETING_VOWEL = re.compile("(?<=[^аеиоуыэюя])[ео](?=[вклц]$)")
 
 
-@lru_cache(maxsize=1 << 14)
-def stem(word: str) -> str:
+@lru_cache(maxsize=1 << 16)
+def stem(word: str, language: str = "english") -> str:
     import snowballstemmer
 
     # A stemmer holds state, so threads cannot share one.
-    return str(snowballstemmer.stemmer("english").stemWord(word))
+    return str(snowballstemmer.stemmer(language).stemWord(word))
 
 
 def forms_of(word: str, *, inflecting: bool) -> Set[str]:

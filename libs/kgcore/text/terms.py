@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from functools import lru_cache
 from itertools import pairwise
 
-import snowballstemmer
-
 from kgcore.text.dates import ENGLISH_MONTHS
+from kgcore.text.inflection import stem
 from kgcore.text.lexicon import word_set
 from kgcore.text.words import fold_word, running_words, split_words, unspaced
 
@@ -44,7 +43,7 @@ def terms(text: str) -> list[str]:
 @lru_cache(maxsize=1 << 16)
 def _stem(word: str) -> str:
     language = _STEMMERS.get(unicodedata.name(word[:1] or " ", "").partition(" ")[0])
-    return str(snowballstemmer.stemmer(language).stemWord(word)) if language else word
+    return stem(word, language) if language else word
 
 
 def link_key(name: str) -> str:

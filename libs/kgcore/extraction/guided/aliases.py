@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from kgcore.extraction.guided.grammar.mention_spans import MentionSpan
+from kgcore.extraction.guided.grammar.tokens import MentionSpan
 from kgcore.text.acronyms import abbreviates
 from kgcore.text.alias_cues import introduces_alias
 

@@ -9,8 +9,7 @@ from kgcore.domains.identifiers import identifiers
 from kgcore.extraction.guided.aliases import find_aliases
 from kgcore.extraction.guided.entity_typing import DEFINITION, TypeClassifier
 from kgcore.extraction.guided.grammar.dates_numbers import find_dates, find_quantities
-from kgcore.extraction.guided.grammar.mention_spans import MentionSpan, without_overlaps
-from kgcore.extraction.guided.grammar.tokens import head_of
+from kgcore.extraction.guided.grammar.tokens import MentionSpan, head_of, without_overlaps
 from kgcore.extraction.guided.markup import is_sentence, strip_markup
 from kgcore.extraction.guided.name_boundaries import find_names
 from kgcore.extraction.guided.relation_templates import verb_cues

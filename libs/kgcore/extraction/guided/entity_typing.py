@@ -10,8 +10,7 @@ from dataclasses import dataclass
 
 from kgcore.extraction.guided.countries import is_country
 from kgcore.extraction.guided.grammar import english
-from kgcore.extraction.guided.grammar.mention_spans import MentionSpan
-from kgcore.extraction.guided.grammar.tokens import stems
+from kgcore.extraction.guided.grammar.tokens import MentionSpan, stems
 from kgcore.extraction.guided.relation_templates import templates_of
 from kgcore.extraction.guided.type_mapping import FAMILY_OF_LABEL, type_mapping_of
 from kgcore.llm.builtin.results import ChosenOption
@@ -69,9 +68,6 @@ class TypeClassifier:
         # A verb's needs show what a drug or an illness is. Among products they mislead, so the coarse type stands.
         wanted = self._admitted(occurrences, options) if mapping.wants_terms and not mapping.about_products else []
         if wanted and not plain:
-            coarse = [node.name for node in wanted if node.name in (guess, mapping.default("MISC"))]
-            if coarse and label != "TERM":
-                return TypeGuess(coarse[0])
             return TypeGuess(wanted[0].name, mapping.question(name, wanted), wanted, _DECIDING)
         if plain or not mapping.fine_types or (label in ("PER", "LOC") and not mapping.wants_terms):
             return TypeGuess(guess)

@@ -6,8 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from kgcore.extraction.guided.countries import country_of, is_country
 from kgcore.extraction.guided.grammar import english
-from kgcore.extraction.guided.grammar.mention_spans import MentionSpan, overlap, without_overlaps
-from kgcore.extraction.guided.grammar.tokens import Token, tokenize
+from kgcore.extraction.guided.grammar.tokens import MentionSpan, Token, overlap, tokenize, without_overlaps
 from kgcore.llm.builtin.results import Tag
 from kgcore.text.frozen_lexicon import BODY_WORDS
 from kgcore.text.lexicon import LEGAL_FORMS, word_set
@@ -80,11 +79,10 @@ class _NameFinder:
             inside = [token for token in tokenize(match[1]) if token.is_word]
             titled = all(not token.text.islower() or token.word in _JOINERS | english.PREPOSITIONS for token in inside)
             titled = titled and inside[0].capitalised and not inside[-1].text.islower()
-            if titled and (len(inside) > 1 or not self._is_tagged(match)) and not self._is_speech(match):
+            tagged = any(tag and match.start() <= tag.start < match.end() for tag in self._tags)
+            is_speech = (match.start() == 0 and not match[0][-2].isalnum()) or re.search("[!?]", match[1])
+            if titled and not is_speech and (len(inside) > 1 if tagged else "," not in match[1]):
                 yield MentionSpan(*match.span(1), "MISC", 0.8)
-
-    def _is_tagged(self, match: re.Match[str]) -> bool:
-        return any(tag and match.start() <= tag.start < match.end() for tag in self._tags)
 
     def defined_subject(self) -> Iterator[MentionSpan]:
         """Finds the name that opens a definition ("Tern is a ..."), which the tagger often misses in part or whole."""
@@ -95,14 +93,6 @@ class _NameFinder:
             yield MentionSpan(*work.span("title"), "MISC")
         elif match and not ordinary and not self._tags[0] and self._label(1) != "PER":
             yield MentionSpan(*match.span(1), "MISC", _UNTAGGED)
-
-    def _is_speech(self, quotation: re.Match[str]) -> bool:
-        ends_sentence = quotation.start() == 0 and not quotation[0][-2].isalnum()
-        return (
-            ends_sentence
-            or any(mark in quotation[1] for mark in "!?")
-            or ("," in quotation[1] and not self._is_tagged(quotation))
-        )
 
     def names(self) -> Iterator[MentionSpan]:
         position = 0
@@ -189,14 +179,7 @@ class _NameFinder:
     def _finished(self, start: int, end: int) -> MentionSpan | None:
         tags = [tag for tag in self._tags[start:end] if tag]
         words = [self._word(position) for position in range(start, end)]
-        # "Commerce" in "Secretary of Commerce" is a part of the title, as "House" is in "Speaker of the House".
-        portfolio = self._word(start - 2) in ("secretary", "minister") and self._word(start - 1) in ("of", "for")
-        portfolio |= self._word(start - 2) in english.OFFICES and words[0] in BODY_WORDS
-        of_the = (self._word(start - 2), self._word(start - 1)) == ("of", "the")
-        portfolio |= of_the and self._word(start - 3) in english.OFFICES and _LABEL_OF_HEAD.get(words[0]) == "ORG"
-        if (portfolio and len(words) == 1 and not is_country(words[0])) or not self._is_name(
-            self._tokens[start:end], tags
-        ):
+        if not self._is_name(self._tokens[start:end], tags) or (len(words) == 1 and self._completes_title(start)):
             return None
         label = _label_of(words, tags)
         start, end = self._widened(start, end, label)
@@ -205,6 +188,14 @@ class _NameFinder:
             stop, label = form.end(), label if form[0].endswith(("Jr", "Sr")) else "ORG"
         confidence = sum(tag.confidence for tag in tags) / len(tags) if tags else _UNTAGGED
         return MentionSpan(self._tokens[start].start, stop, label, confidence)
+
+    def _completes_title(self, position: int) -> bool:
+        """Recognizes the last word of "Secretary of Commerce", "head of Sales" or "Speaker of the House"."""
+        word, office = self._word(position), self._word(position - 2)
+        if (office, self._word(position - 1)) == ("of", "the"):
+            return self._word(position - 3) in english.OFFICES and _LABEL_OF_HEAD.get(word) == "ORG"
+        portfolio = office in ("secretary", "minister") or (office in english.OFFICES and word in BODY_WORDS)
+        return portfolio and self._word(position - 1) in ("of", "for") and not is_country(word)
 
     def _is_name(self, tokens: Sequence[Token], tags: Sequence[Tag]) -> bool:
         first, capitals = tokens[0], sum(letter.isupper() for token in tokens for letter in token.text)

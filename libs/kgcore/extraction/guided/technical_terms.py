@@ -5,8 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from kgcore.extraction.guided.grammar import english
-from kgcore.extraction.guided.grammar.mention_spans import MentionSpan, overlap
-from kgcore.extraction.guided.grammar.tokens import Token, stems, tokenize
+from kgcore.extraction.guided.grammar.tokens import MentionSpan, Token, overlap, stems, tokenize
 from kgcore.extraction.guided.markup import is_sentence
 from kgcore.extraction.guided.type_mapping import TypeMapping
 from kgcore.text.lexicon import ARTICLES, POSSESSIVES, word_set
@@ -83,11 +82,8 @@ def _phrases(
             continue
         run = tokens[start:end]
         beside_name = (start > 0 and named[start - 1]) or (end < len(tokens) and named[end])
-        # In "Tern is a message broker" the phrase only describes Tern.
-        lead = [token.word for token in tokens[max(start - 3, 0) : start] if token.word not in _QUALIFIERS][-2:]
-        describes = len(lead) == 2 and lead[0] in english.COPULAS and lead[1] in ARTICLES
         term_like = 0 < len(run) <= _MAX_WORDS and run[0].text[0].isalpha() and run[-1].text[0].isalpha()
-        if term_like and not (beside_name or describes or english.is_past(run[-1].word)):
+        if term_like and not (beside_name or english.is_past(run[-1].word)):
             between = {token.word for token in tokens[max(cued_until, 0) : start]}
             listed = cued_until >= 0 and between <= english.CONJUNCTIONS | ARTICLES | {","}
             cued = listed or _reaches_cue(tokens[:start][::-1], cues) or _reaches_cue(tokens[end:], cues)
@@ -105,14 +101,9 @@ def _is_nominal(tokens: Sequence[Token], position: int, cues: frozenset[str]) ->
         return False
     if before in english.DETERMINERS - {"that", "this"}:
         return True
-    # In "that Tern uses to speed lookups", the word after "to" is a verb.
-    if before == "to" and position > 1 and tokens[position - 2].word in ("use", "uses", "used"):
-        return False
     if before in english.MODALS | english.SUBJECT_PRONOUNS | {"not"} or english.strip_inflection(word) in cues:
         return False
-    verbal = word.endswith("ing") and (
-        before in english.AUXILIARIES or word[:-3] in english.VERBS or f"{word[:-3]}e" in english.VERBS
-    )
+    verbal = word.endswith("ing") and not english.VERBS.isdisjoint((word[:-3], f"{word[:-3]}e"))
     takes_object = position + 1 < len(tokens) and tokens[position + 1].word in ARTICLES | POSSESSIVES
     return not (verbal or takes_object or word in english.VERBS or (english.is_past(word) and "-" not in word))
 

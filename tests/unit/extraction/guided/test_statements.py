@@ -16,6 +16,9 @@ import pytest
         ("Jon Berg called for Kelp Ltd to leave.", set()),
         ("The lawyer of Ann Lee visited Oslo.", set()),
         ("Ann Lee confirmed that Jon Berg resigned.", set()),
+        ("According to Kelp Ltd, Jon Berg had been dead.", set()),
+        ("We met their brother Jon Berg, their mother Ann Lee and a dog.", set()),
+        ("Fjord AS, which Kelp Ltd bought, grew.", {"Kelp Ltd | acquired | Fjord AS"}),
     ],
 )
 async def test_the_text_s_own_words_relate_a_pair_that_no_type_does(read, text, facts):
@@ -148,6 +151,7 @@ async def test_a_title_or_a_heading_is_a_subject(read, title, text, fact):
     ("title", "text"),
     [
         ("Kelp Ltd", "She lives in Bergen."),
+        ("Kelp Ltd", "- Supported Python"),
         ("Notes on Mira Oss", "She lives in Bergen."),
         ("Mira Oss", "Her mother was a baker. She lives in Bergen."),
     ],

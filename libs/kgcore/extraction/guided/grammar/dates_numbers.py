@@ -2,7 +2,7 @@
 
 import re
 
-from kgcore.extraction.guided.grammar.mention_spans import MentionSpan
+from kgcore.extraction.guided.grammar.tokens import MentionSpan
 from kgcore.text.dates import ENGLISH_MONTHS
 
 _MONTH = (

@@ -23,7 +23,7 @@ _VERB_LINKS = word_set("by to into against for with")
 _TIME_LINKS = word_set("in on from to until since between during")
 _EMPTY_VERBS = word_set(
     """said says called named known titled entitled referred nicknamed translated styled abbreviated spelled including
-    following followed using"""
+    following followed using according featuring"""
 )
 _NO_OBJECTS = word_set("north south east west available thirds result due")
 _HAVING = word_set("has had reports reported posted covers")
@@ -64,8 +64,6 @@ def _of_verb(clauses: Clauses, verb: int, of_person: bool) -> Iterator[Predicate
         yield from _roles(clauses, lead, wording, of_person)
     elif word in ("held", "holds") and clauses.word(verb + 2) in english.POSTS and clauses.word(verb + 3) == "of":
         yield from _roles(clauses, verb + 3, "was", of_person)
-    elif word == "featuring" and of_person:
-        return
     elif word not in english.AUXILIARIES | _EMPTY_VERBS or clauses.word(verb + 1) in ("after", "for"):
         yield from _complements(clauses, verb, clauses.next(lead), wording)
     yield from _amounts(clauses, verb)
@@ -151,13 +149,15 @@ def _roles(clauses: Clauses, lead: int, wording: str, of_person: bool) -> Iterat
         return
     link = clauses.next(end_of_title(clauses, head))
     other = _head_from(clauses, clauses.next(link)) if clauses.word(link) in _LINKS - {"as"} else None
+    # "Was a baker" and "had been dead" only describe a person, unlike "was President" and "has been a member".
     is_office = clauses.word(head) in english.OFFICES and not clauses.at(head).text.islower()
+    is_role = is_office or wording not in english.COPULAS or (wording == "been" and clauses.word(start) in ARTICLES)
     is_noun = clauses.word(start) in ARTICLES or clauses.word(link) in ("of", "at", "to") or head > start
     if other is not None and is_noun and clauses.at(other).family not in ("", TIME):
         rank = [word for word in map(clauses.word, range(start, head)) if word in english.OFFICES]
         name, said = "_".join([*rank, clauses.word(head), clauses.word(link)]), clauses.text(start, other - 1)
         yield from (Predicate(head, one, name, f"{wording} {said}") for one in _with_containers(clauses, other))
-    elif of_person and (wording not in ("is", "was", "became") or is_office):
+    elif of_person and is_role:
         end = head
         while clauses.word(end + 1) in ("of", "to", "for") and (more := _head_from(clauses, end + 2)) is not None:
             if clauses.at(more).family == TIME or (clauses.word(end + 1) != "of" and clauses.at(more).text.islower()):

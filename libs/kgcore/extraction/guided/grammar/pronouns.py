@@ -73,7 +73,9 @@ class PronounResolver:
             )
             return own
         antecedent, resolved, position, quoted = self._antecedent, list[Item](), 0, False
-        if self._title and english.is_past(own.word(0)) and not any(map(own.is_verb, own.after(0))):
+        # "Founded in 1999" is about the title, but "Supported formats" is not.
+        goes_on = own.word(len(items) - 1) == "." or any(item.word in english.PREPOSITIONS for item in items)
+        if self._title and english.is_past(own.word(0)) and goes_on and not any(map(own.is_verb, own.after(0))):
             antecedent, resolved = self._title, [self._title.standing_for([self._title.mention])]
             items = [replace(items[0], space_before=True), *items[1:]]
         while position < len(items):
@@ -81,9 +83,6 @@ class PronounResolver:
             quoted ^= item.word == '"'
             if item.word in ("he", "she") and not (antecedent and antecedent.gender != "neuter"):
                 antecedent = self._person or antecedent
-            # After a sentence about a person, "it" goes back to the thing that the text is about.
-            if position == 0 and item.word == "it" and antecedent and antecedent.gender != "neuter":
-                antecedent = self._title or antecedent
             if position == own.first_subject:
                 antecedent = None if quoted else self._introduce(own, position, number)
             elif antecedent and item.family == PERSON and not _same_person(item, antecedent.mention):

@@ -102,7 +102,8 @@ class ShallowParse:
             return self.in_noun_phrase(following)
         if item.family == TIME:
             return self.word(self.previous(position)) in english.DETERMINERS and self.in_noun_phrase(following)
-        if item.text.islower() and self._is_fragment(position):
+        # A term in lower case may be only a part of its phrase, as in "the Tcl language".
+        if item.text.islower() and (self.is_noun(following) or self.at(position - 1).is_mention):
             return True
         end = following
         while self.is_noun(end) or self._joins_titles(end):
@@ -118,12 +119,6 @@ class ShallowParse:
         named_head = self.at(end).is_mention and self.at(end).family != TIME
         return (plural and item.family not in OWN_NOUNS) or end - following > 2 or named_head
 
-    def _is_fragment(self, term: int) -> bool:
-        """Tells whether a lower-case term is part of a phrase ("the Tcl language") or a verb ("to format the text")."""
-        following = self.next(term)
-        verb = self.word(term - 1) == "to" and self.word(following) in english.DETERMINERS
-        return self.is_noun(following) or self.at(term - 1).is_mention or verb
-
     def _joins_titles(self, position: int) -> bool:
         """Recognizes an "and" between two job titles, as in "Kelp founder and CEO Mira Oss"."""
         if self.word(position) != "and" or not (self.is_noun(position - 1) and self.is_noun(position + 1)):
@@ -133,7 +128,7 @@ class ShallowParse:
 
     def _looks_like_verb(self, position: int) -> bool:
         item, before, following = self.items[position], self.at(self.previous(position)), self.at(position + 1)
-        if item.word in english.AUXILIARIES or (item.word in ("starring", "featuring") and following.is_mention):
+        if item.word in english.AUXILIARIES:
             return True
         if not item.is_content or before.word in _BEFORE_NOUN or (before.word == "-" and not item.space_before):
             return False

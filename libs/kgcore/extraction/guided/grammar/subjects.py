@@ -19,6 +19,9 @@ def subjects_of(clauses: Clauses, word: int, described: bool = False) -> list[in
     verb, start = clauses.is_verb(word), word
     if not verb:
         start, modifiers = clauses.noun_phrase(word)
+        # In "her brother Jon, her mother Ann", the mother is not Jon's.
+        if clauses.word(start) in POSSESSIVES and clauses.at(word + 1).family == PERSON:
+            return []
         owners = [at for at in modifiers if not clauses.at(at).is_nationality and clauses.at(at).family != TIME]
         if owners and not described:
             # Kelp is the possessor in "Kelp's founder" and "Kelp founder Mira Oss". There is none in "a Kelp-based
@@ -31,9 +34,6 @@ def subjects_of(clauses: Clauses, word: int, described: bool = False) -> list[in
     stop, skipped = _skip_back(clauses, start)
     if verb and clauses.word(word) in english.VERBS and skipped in ({","}, {"("}):
         # An imperative has no subject: "To speed it up, use Tern", "for Tern (use Lua)".
-        return []
-    if clauses.word(word).endswith("ing") and "," in skipped and word <= clauses.first_verb:
-        # A gerund in a list has no subject: "Tools for building, testing or extending Tern".
         return []
     if verb and stop is not None and clauses.word(stop) in english.BEFORE_GERUND and clauses.word(word).endswith("ing"):
         return clauses.conjuncts(clauses.first_subject if word == clauses.first_verb else clauses.subject_at(word))

@@ -1,9 +1,11 @@
-"""Splits an English sentence into words and punctuation marks."""
+"""Splits an English sentence into words and punctuation marks, and holds the spans at which it names entities."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from kgcore.extraction.guided.grammar import english
+from kgcore.llm.builtin.results import Tag
 from kgcore.text.folding import fold
 
 # These suffixes are separate tokens after a hyphen, as in "Oslo-based".
@@ -50,3 +52,26 @@ def stems(text: str) -> tuple[str, ...]:
 def head_of(name: str) -> str:
     """Returns the word that says what a name is a name of: "bank" for both Kelp Bank and the Bank of Norway."""
     return fold(name).partition(" of ")[0].rpartition(" ")[2]
+
+
+@dataclass(frozen=True, slots=True)
+class MentionSpan:
+    """`label` is one of the tagger's labels, DATE, NUMBER, CODE, TERM (a common noun phrase), or "=" and a type."""
+
+    start: int
+    end: int
+    label: str
+    confidence: float = 1.0
+
+
+def overlap(first: MentionSpan | Tag, second: MentionSpan | Token) -> bool:
+    return first.start < second.end and second.start < first.end
+
+
+def without_overlaps(spans: Iterable[MentionSpan]) -> list[MentionSpan]:
+    """Keeps the first given of any spans that overlap, and returns them in the sentence's order."""
+    kept: list[MentionSpan] = []
+    for span in spans:
+        if not any(overlap(span, other) for other in kept):
+            kept.append(span)
+    return sorted(kept, key=lambda span: span.start)

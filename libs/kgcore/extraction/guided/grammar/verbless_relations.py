@@ -48,10 +48,7 @@ def _is_parallel(clauses: Clauses, subject: int, preposition: int, complement: i
     """Distinguishes the list "in Italy, in Spain" from the address "in Bergen, in Norway"."""
     repeated = clauses.word(preposition - 1) == "," and clauses.word(subject - 1) == clauses.word(preposition)
     countries = [is_country(clauses.at(position).text) for position in (subject, complement)]
-    goes_on = clauses.word(complement + 1) == "," and clauses.word(preposition) in map(
-        clauses.word, (complement + 2, complement + 3)
-    )
-    return repeated and (countries != [False, True] or goes_on or clauses.word(subject - 2) == ",")
+    return repeated and (countries != [False, True] or clauses.word(subject - 2) == ",")
 
 
 def _inner_part(clauses: Clauses, position: int) -> int | None:
