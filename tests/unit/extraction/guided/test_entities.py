@@ -83,3 +83,8 @@ async def test_a_headline_s_capitals_make_no_name_and_a_timestamp_is_its_day(rea
 
 async def test_a_name_in_a_list_of_firms_is_a_firm(read):
     assert set((await read("IBM, SAP, Fidelity and PayPal pay dues.")).types.values()) == {"Organization"}
+
+
+async def test_another_name_takes_the_type_of_the_first(read):
+    (browser,) = (await read("Firefox Mobile, also known as Fennec, is popular.")).findings.entities
+    assert (browser.name, browser.aliases) == ("Firefox Mobile", ("Fennec",))
