@@ -1,7 +1,11 @@
-"""Cancels, removes, restores or purges a document, with or without a broker."""
+"""Cancels, removes, restores or purges a document, with or without a broker.
+
+A request is a `Run` that extracts nothing: it names the document, and its order places it among the runs.
+"""
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from functools import partial
 
 from kgcore.engine import Engine
 from kgcore.file_lock import is_marked
@@ -25,14 +29,13 @@ def next_order(engine: Engine, workspace: str) -> Order:
         return engine.workspace(workspace).documents.next_order()
 
 
-def record(engine: Engine, action: Action, workspace: str, document: str, order: Order) -> None:
+def record(engine: Engine, action: Action, request: Run) -> None:
     """Applies the action to the graph, which is idempotent. A purge is whole only after its `erasure_steps`."""
-    documents = engine.workspace(workspace).documents
+    documents = engine.workspace(request.workspace).documents
+    purge = partial(documents.purge, scrub=False)
+    actions = {"cancel": documents.cancel, "remove": documents.remove, "restore": documents.restore}
     with ahead_of_scrub(engine.settings.data_dir):
-        if action == "purge":
-            documents.purge(document, order, scrub=False)
-        else:
-            getattr(documents, action)(document, order)
+        actions.get(action, purge)(request.document, request.order)
 
 
 def erasure_steps(engine: Engine, purge: Run, latest: Order | None = None) -> list[Callable[[], Awaitable[object]]]:

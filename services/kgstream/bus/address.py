@@ -2,30 +2,22 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from kgcore.errors import Conflict, Unavailable
 from kgstream.settings import Settings
 
-
-def _lock(settings: Settings) -> FileLock:
-    return FileLock(settings.data_dir / "broker.lock")
-
-
-def _record(settings: Settings) -> Path:
-    return settings.data_dir / "broker.url"
+# `up` holds the lock, records its broker's URL, and makes the third file if it started that broker itself.
+_LOCK, _URL, _OWN = "broker.lock", "broker.url", "broker.own"
 
 
-def _own_broker_mark(settings: Settings) -> Path:
-    return settings.data_dir / "broker.own"
-
-
-def _up_is_running(settings: Settings) -> bool:
+def _recorded(settings: Settings, name: str) -> bool:
     """A killed `up` leaves its files behind, so only its lock shows that they are current."""
+    if not (settings.data_dir / name).exists():
+        return False
     try:
-        with _lock(settings).acquire(timeout=0.1):
+        with FileLock(settings.data_dir / _LOCK, timeout=0.1):
             return False
     except Timeout:
         return True
@@ -33,13 +25,11 @@ def _up_is_running(settings: Settings) -> bool:
 
 def runs_own_broker(settings: Settings) -> bool:
     """Whether `kgstream up` is running a broker that it started itself, in this data folder."""
-    return _own_broker_mark(settings).exists() and _up_is_running(settings)
+    return _recorded(settings, _OWN)
 
 
 def broker_url(settings: Settings) -> str | None:
-    if not settings.nats_url and _record(settings).exists() and _up_is_running(settings):
-        return _record(settings).read_text()
-    return settings.nats_url
+    return settings.nats_url or ((settings.data_dir / _URL).read_text() if _recorded(settings, _URL) else None)
 
 
 def required_broker_url(settings: Settings) -> str:
@@ -51,29 +41,28 @@ def required_broker_url(settings: Settings) -> str:
 @contextmanager
 def sole_owner(settings: Settings) -> Iterator[None]:
     """Takes the lock that lets only one process run a broker on the data folder."""
-    lock = _lock(settings)
     try:
-        lock.acquire(timeout=1)
+        lock = FileLock(settings.data_dir / _LOCK).acquire(timeout=1)
     except Timeout:
         raise Conflict("already_up", f"`kgstream up` is already running on {settings.data_dir}.") from None
-    try:
+    with lock:
         _forget_broker(settings)
-        yield
-    finally:
-        _forget_broker(settings)
-        lock.release()
+        try:
+            yield
+        finally:
+            _forget_broker(settings)
 
 
 def _forget_broker(settings: Settings) -> None:
-    _record(settings).unlink(missing_ok=True)
-    _own_broker_mark(settings).unlink(missing_ok=True)
+    for name in (_URL, _OWN):
+        (settings.data_dir / name).unlink(missing_ok=True)
 
 
 def record_broker(settings: Settings, url: str) -> None:
     if settings.nats_url is None:
-        _own_broker_mark(settings).touch()
-    draft = settings.data_dir / "broker.url.new"
+        (settings.data_dir / _OWN).touch()
+    draft = settings.data_dir / f"{_URL}.new"
     # The URL may hold a password.
     draft.touch(mode=0o600)
     draft.write_text(url)
-    draft.replace(_record(settings))
+    draft.replace(settings.data_dir / _URL)

@@ -6,50 +6,9 @@ other broker the replicas may share no disk, so it is a JetStream bucket.
 
 from kgcore.llm.answers import Make, SavedAnswers, Test
 from kgcore.llm.sqlite_answers import SqliteAnswers
-from kgcore.runs.cancellation import document_key
 from kgstream.bus.address import runs_own_broker
-from kgstream.bus.claims import CLAIMED, Claims
+from kgstream.bus.bucket_answers import BucketAnswers
 from kgstream.bus.connection import Bus
-from kgstream.bus.kv import Bucket
-from kgstream.bus.subjects import ANSWERS
-
-
-class BucketAnswers:
-    def __init__(self, bus: Bus) -> None:
-        self._bucket = Bucket(bus, ANSWERS)
-        self._claims = Claims(bus, self._bucket)
-
-    async def get(self, workspace: str, document: str, key: str) -> bytes | None:
-        stored = await self._bucket.get(_key(workspace, document, key))
-        return stored.value if stored and not stored.value.startswith(CLAIMED) else None
-
-    async def put(self, workspace: str, document: str, key: str, answer: bytes, *, replace: bool = True) -> bool:
-        key = _key(workspace, document, key)
-        while await self._bucket.put(key, answer, revision=0) is None:
-            if not replace:
-                return False
-            # An overwritten value would stay in the broker's files, and could come back after a purge and a crash.
-            if stored := await self._bucket.get(key):
-                await self._bucket.shred_value(key, stored)
-        return True
-
-    async def obtain(self, workspace: str, document: str, key: str, usable: Test, make: Make) -> bytes:
-        return await self._claims.obtain(_key(workspace, document, key), usable, make)
-
-    async def forget(self, workspace: str, document: str, unwanted: Test) -> None:
-        kept = set()
-        for key, stored in (await self._bucket.scan(_key(workspace, document, "*"))).items():
-            # A live claim may be a later run's. The holder of an earlier one takes back what it saves.
-            if unwanted(stored.value) and not await self._claims.is_live(stored):
-                await self._bucket.shred_value(key, stored)
-            else:
-                kept.add(key)
-        # A writer that was stopped may have left the parts of a large value.
-        await self._bucket.shred(_key(workspace, document, "*.*.*"), spare=kept)
-
-
-def _key(workspace: str, document: str, key: str) -> str:
-    return f"{document_key(workspace, document)}.{key}"
 
 
 class BusAnswers:

@@ -151,9 +151,9 @@ class RunStore:
             await self.scratch.erase(f"{run}.>")
         await self.states.erase(f"{workspace}.{run}")
 
-    async def stop(self, workspace: str, document: str, stop: Stop) -> None:
+    async def stop(self, request: Run, problem: Problem) -> None:
         """Tells the document's earlier runs to stop. This only saves model calls, since the commit checks again."""
-        digest = document_key(workspace, document)
+        digest, stop = document_key(request.workspace, request.document), Stop(request.order, problem)
         for key in (f"stop.{digest}", *([f"purge.{digest}"] if stop.problem.purged else ()), _LATEST_STOP):
             while True:
                 stored = await self.recent.get(key)

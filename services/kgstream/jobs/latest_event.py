@@ -18,7 +18,6 @@ class LatestEvent:
             self._changed.set()
             self._changed = asyncio.Event()
 
-    async def after(self, seen: Progress | None) -> Progress | Outcome:
+    async def replaced(self, seen: Progress) -> None:
         if self.event is seen:
             await self._changed.wait()
-        return self.event

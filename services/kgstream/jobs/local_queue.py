@@ -63,10 +63,9 @@ class LocalJobQueue:
 
     async def watch(self, workspace: str, run: str) -> AsyncIterator[Progress | Outcome]:
         latest = self._latest_of(workspace, run)
-        event = await latest.after(None)
-        while isinstance(event, Progress):
+        while isinstance(event := latest.event, Progress):
             yield event
-            event = await latest.after(event)
+            await latest.replaced(event)
         yield event
 
     async def jobs(self, workspace: str) -> list[Progress]:
@@ -79,16 +78,16 @@ class LocalJobQueue:
         check_workspace(workspace)
         if not self._spool.holds(workspace, document):
             await asyncio.to_thread(document_actions.require_known, engine, action, workspace, document)
-        order = await asyncio.to_thread(document_actions.next_order, engine, workspace)
+        request = Run("", workspace, document, await asyncio.to_thread(document_actions.next_order, engine, workspace))
         if action == "purge":
             self._spool.purge(workspace, document)
             for latest in self._latest.values():
                 event = latest.event
                 if isinstance(event, Outcome) and (event.workspace, event.document) == (workspace, document):
                     latest.event = replace(event, title=None)
-            await purge(engine, self._settings, workspace, document, order)
+            await purge(engine, self._settings, request)
         else:
-            await asyncio.to_thread(document_actions.record, engine, action, workspace, document, order)
+            await asyncio.to_thread(document_actions.record, engine, action, request)
         self.indexer.wake(workspace)
 
     async def _work(self, run: Run) -> None:

@@ -77,7 +77,7 @@ class NatsJobQueue:
             yield event
             while latest.event is event:
                 try:
-                    await asyncio.wait_for(latest.after(event), _POLL_SECONDS)
+                    await asyncio.wait_for(latest.replaced(event), _POLL_SECONDS)
                 except TimeoutError:
                     latest.update(await self._poll(event))
         yield event

@@ -21,17 +21,15 @@ log = logging.getLogger(__name__)
 
 
 class _Note(Struct, array_like=True):
-    workspace: str
-    document: str
-    order: Order
+    request: Run
     steps_done: int = 0
 
 
-async def purge(engine: Engine, settings: Settings, workspace: str, document: str, order: Order) -> None:
-    note = settings.data_dir / "purges" / f"{document_key(workspace, document)}.note"
+async def purge(engine: Engine, settings: Settings, request: Run) -> None:
+    note = settings.data_dir / "purges" / f"{document_key(request.workspace, request.document)}.note"
     try:
         async with hold_lock(note.with_suffix(".lock")):
-            await asyncio.to_thread(write_durably, note, msgpack.encode(_Note(workspace, document, order)))
+            await asyncio.to_thread(write_durably, note, msgpack.encode(_Note(request)))
             await _finish(engine, settings, note)
     except OSError as error:
         message = f"The purge cannot be noted in {note.parent} (KGSTREAM_DATA_DIR): {error.strerror}."
@@ -51,11 +49,10 @@ async def finish_purges(engine: Engine, settings: Settings) -> None:
 
 async def _finish(engine: Engine, settings: Settings, note: Path) -> None:
     noted = msgpack.decode(await asyncio.to_thread(note.read_bytes), type=_Note)
-    workspace, document, order = noted.workspace, noted.document, noted.order
-    request = Run("", workspace, document, order)
+    request = noted.request
     try:
-        await asyncio.to_thread(document_actions.record, engine, "purge", workspace, document, order)
-        latest = await asyncio.to_thread(document_actions.next_order, engine, workspace)
+        await asyncio.to_thread(document_actions.record, engine, "purge", request)
+        latest = await asyncio.to_thread(document_actions.next_order, engine, request.workspace)
         for step in document_actions.erasure_steps(engine, request, latest)[noted.steps_done :]:
             await step()
             noted.steps_done += 1
@@ -63,7 +60,7 @@ async def _finish(engine: Engine, settings: Settings, note: Path) -> None:
             with suppress(OSError):
                 await asyncio.to_thread(write_durably, note, msgpack.encode(noted))
     except Unavailable as error:
-        message = f"The purge of {document!r} is not finished, and the next command tries again. {error}"
+        message = f"The purge of {request.document!r} is not finished, and the next command tries again. {error}"
         raise Unavailable(error.problem.code, message) from None
     except Rejected:
         await asyncio.to_thread(note.unlink)
@@ -82,7 +79,7 @@ async def _forget_in_stopped_broker(settings: Settings, request: Run, latest: Or
     if not await asyncio.to_thread(store_dir(settings).exists):
         return
     from kgstream.bus.address import sole_owner
-    from kgstream.bus.answer_cache import BucketAnswers
+    from kgstream.bus.bucket_answers import BucketAnswers
     from kgstream.bus.connection import connect
     from kgstream.bus.titles import erase_titles
 

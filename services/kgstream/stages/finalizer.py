@@ -2,8 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import suppress
 
 from kgcore import pipeline
 from kgcore.errors import Problem
@@ -26,28 +25,21 @@ class Finalizer(Stage):
         if job.problem:
             await self.abandon(job, job.problem)
             return
-        async with self._gathered():
+        self._in_hand += 1
+        try:
+            # A commit of twenty documents costs little more than one of two, so those of a steady stream wait for the
+            # next tick. A document that comes alone does not wait, and neither does a backlog.
+            if 1 < self._in_hand <= _ENOUGH_FOR_A_BATCH:
+                await asyncio.sleep(_GATHER_SECONDS - time.monotonic() % _GATHER_SECONDS)
             outcome = await self.runs.outcome(job.run.id) or await pipeline.finalize(
                 self.engine,
                 await self.runs.manifest(job),
                 await self.runs.load(job, "source", pipeline.SplitDocument),
                 await self.runs.input(self.service, job, Facts),
             )
-        await self._end(job, outcome)
-
-    @asynccontextmanager
-    async def _gathered(self) -> AsyncIterator[None]:
-        """Holds the documents of a steady stream for a moment, since a commit of twenty costs little more than of two.
-
-        A document that comes alone is not held, and neither is a backlog.
-        """
-        self._in_hand += 1
-        try:
-            if 1 < self._in_hand <= _ENOUGH_FOR_A_BATCH:
-                await asyncio.sleep(_GATHER_SECONDS - time.monotonic() % _GATHER_SECONDS)
-            yield
         finally:
             self._in_hand -= 1
+        await self._end(job, outcome)
 
     async def abandon(self, job: StageJob, problem: Problem) -> None:
         submission = None

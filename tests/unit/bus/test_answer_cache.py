@@ -8,12 +8,14 @@ import pytest
 from kgcore.llm.sqlite_answers import SqliteAnswers
 from kgcore.runs.cancellation import document_key
 from kgstream.bus.address import record_broker, sole_owner
-from kgstream.bus.answer_cache import BucketAnswers, BusAnswers
-from kgstream.bus.claims import CLAIMED, Claims
+from kgstream.bus.answer_cache import BusAnswers
+from kgstream.bus.bucket_answers import CLAIMED, BucketAnswers
 from kgstream.bus.connection import connect
 from kgstream.bus.kv import Bucket
 from kgstream.bus.subjects import ANSWERS
 from kgstream.settings import Settings
+
+KEY = f"{document_key('w', 'a')}.k"
 
 
 @pytest.fixture
@@ -79,7 +81,7 @@ async def calling(bus, answer, seconds=3600):
         await asyncio.wait([asyncio.create_task(release.wait())], timeout=seconds)
         return answer
 
-    task = asyncio.create_task(Claims(bus, Bucket(bus, ANSWERS)).obtain("k", lambda value: value != b"old", make))
+    task = asyncio.create_task(BucketAnswers(bus).obtain("w", "a", "k", lambda value: value != b"old", make))
     await asyncio.wait([task, asyncio.create_task(started.wait())], timeout=30, return_when=asyncio.FIRST_COMPLETED)
     return task, release
 
@@ -98,25 +100,25 @@ async def test_a_silent_holder_is_replaced_and_does_not_overwrite_the_next(bus):
     second, _ = await calling(bus, b"second", seconds=0)
     assert await second == b"second"
     release.set()
-    assert (await silent, (await Bucket(bus, ANSWERS).get("k")).value) == (b"late", b"second")
+    assert (await silent, (await Bucket(bus, ANSWERS).get(KEY)).value) == (b"late", b"second")
 
 
 async def test_an_answer_is_not_saved_if_its_key_was_purged_during_the_call(bus):
     task, release = await calling(bus, b"secret")
     await Bucket(bus, ANSWERS).shred(">")
     release.set()
-    assert (await task, await Bucket(bus, ANSWERS).get("k")) == (b"secret", None)
+    assert (await task, await Bucket(bus, ANSWERS).get(KEY)) == (b"secret", None)
 
 
 @pytest.mark.parametrize("earlier", [None, b"old"])
 async def test_a_call_that_is_closed_leaves_the_key_as_it_was(bus, earlier):
     bucket = Bucket(bus, ANSWERS)
     if earlier:
-        await bucket.put("k", earlier)
+        await bucket.put(KEY, earlier)
     task, _ = await calling(bus, b"new")
     task.cancel()
     await asyncio.wait([task])
-    assert getattr(await bucket.get("k"), "value", None) == earlier
+    assert getattr(await bucket.get(KEY), "value", None) == earlier
 
 
 async def test_an_unwanted_answer_is_erased_with_all_its_parts(bus):

@@ -1,7 +1,9 @@
-"""Lets one replica at a time make the value of a key, on any host.
+"""Saved answers in a JetStream bucket. One replica at a time, on any host, makes the value of a key.
 
-The claim is a mark in the key itself, which the value then replaces. So it costs one write, and a holder can tell that
+Its claim is a mark in the key itself, which the value then replaces. So it costs one write, and a holder can tell that
 its key was purged meanwhile. The holder renews the mark, and one that has not been renewed may be taken over.
+
+A value is shredded before it is replaced. Overwritten, it would stay in the broker's files, out of a purge's reach.
 """
 
 import asyncio
@@ -13,22 +15,47 @@ from weakref import WeakValueDictionary
 from kgcore.errors import Unavailable
 from kgcore.llm.answers import Make, Test
 from kgcore.retry import Backoff
-from kgcore.runs.cancellation import cancel_and_wait
+from kgcore.runs.cancellation import cancel_and_wait, document_key
 from kgstream.bus.connection import Bus
 from kgstream.bus.kv import Bucket, StoredValue
-from kgstream.bus.subjects import LIVE
+from kgstream.bus.subjects import ANSWERS, LIVE
 
 CLAIMED = b"claimed by "
 _BACKOFF = Backoff(first=0.05, longest=0.5)
 
 
-class Claims:
-    def __init__(self, bus: Bus, bucket: Bucket) -> None:
-        self._bus, self._bucket, self._live = bus, bucket, Bucket(bus, LIVE)
+class BucketAnswers:
+    def __init__(self, bus: Bus) -> None:
+        self._bus, self._bucket, self._live = bus, Bucket(bus, ANSWERS), Bucket(bus, LIVE)
         self._mark = CLAIMED + uuid.uuid4().hex.encode()
         self._local: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
-    async def obtain(self, key: str, usable: Test, make: Make) -> bytes:
+    async def get(self, workspace: str, document: str, key: str) -> bytes | None:
+        stored = await self._bucket.get(_key(workspace, document, key))
+        return stored.value if stored and not stored.value.startswith(CLAIMED) else None
+
+    async def put(self, workspace: str, document: str, key: str, answer: bytes, *, replace: bool = True) -> bool:
+        key = _key(workspace, document, key)
+        while await self._bucket.put(key, answer, revision=0) is None:
+            if not replace:
+                return False
+            if stored := await self._bucket.get(key):
+                await self._bucket.shred_value(key, stored)
+        return True
+
+    async def forget(self, workspace: str, document: str, unwanted: Test) -> None:
+        kept = set()
+        for key, stored in (await self._bucket.scan(_key(workspace, document, "*"))).items():
+            # A live claim may be a later run's. The holder of an earlier one takes back what it saves.
+            if unwanted(stored.value) and not await self._is_live_claim(stored):
+                await self._bucket.shred_value(key, stored)
+            else:
+                kept.add(key)
+        # A writer that was stopped may have left the parts of a large value.
+        await self._bucket.shred(_key(workspace, document, "*.*.*"), spare=kept)
+
+    async def obtain(self, workspace: str, document: str, key: str, usable: Test, make: Make) -> bytes:
+        key = _key(workspace, document, key)
         # The local lock still keeps this replica's jobs apart if the broker is down for so long that a claim expires.
         async with self._local.setdefault(key, asyncio.Lock()):
             earlier, waits = None, count(1)
@@ -38,10 +65,9 @@ class Claims:
                 if not stored.value.startswith(CLAIMED):
                     if usable(earlier := stored.value):
                         return earlier
-                elif stored.value != self._mark and await self.is_live(stored):
+                elif stored.value != self._mark and await self._is_live_claim(stored):
                     await asyncio.sleep(_BACKOFF.delay(next(waits)))
                     continue
-                # An overwritten value would stay in the broker's files, out of the reach of a purge.
                 await self._bucket.shred_value(key, stored)
             return await self._make(key, revision, earlier, make)
 
@@ -84,8 +110,8 @@ class Claims:
                 if (stored := await self._bucket.get(key)) and stored.value == self._mark:
                     await self._bucket.put(key, self._mark, stored.revision)
 
-    async def is_live(self, stored: StoredValue) -> bool:
-        """Tells whether a value is a claim that is being renewed, by the broker's clock, since ours may be wrong."""
+    async def _is_live_claim(self, stored: StoredValue) -> bool:
+        """Compares two of the broker's own time stamps, since this host's clock may be wrong."""
         if not stored.value.startswith(CLAIMED):
             return False
         await self._live.put("clock", b"")
@@ -93,3 +119,7 @@ class Claims:
         if not (now and now.written and stored.written):
             return True
         return (now.written - stored.written).total_seconds() <= 3 * self._bus.heartbeat_seconds
+
+
+def _key(workspace: str, document: str, key: str) -> str:
+    return f"{document_key(workspace, document)}.{key}"
