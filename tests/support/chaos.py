@@ -232,7 +232,8 @@ class _Chaos:
         def announced():
             return {int(event["request"].split("-")[1]) for event in self.client.events("removed")}
 
-        self._wait(lambda: announced() >= set(self.announced), "the event of each removal and purge")
+        self._wait(lambda: announced() | self._ended().keys() >= set(self.announced), "the event of each request")
+        self._expect(announced() >= set(self.announced), "a removal or a purge was given up")
         self._wait(lambda: not any(map(self.client.stored, ["KG_INGEST", "KG_WORK"])), "the queues to empty")
         try:
             wait_until(lambda: not any(map(self.client.stored, ["KV_kg_runs", "KV_kg_scratch"])), 20)

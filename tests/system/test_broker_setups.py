@@ -67,7 +67,8 @@ def test_credentials_and_tls_are_settings(tmp_path, model):
         assert "KGSTREAM_NATS_PASSWORD" in denied.stderr and "hunter3" not in denied.stderr
 
         with Fleet(tmp_path / "fleet", settings | model.settings, apart=()) as fleet:
-            assert "2 relations" in fleet.command("submit", "-", "--wait", input=NOTE).stdout
+            output = fleet.command("submit", "-", "--wait", input=NOTE).stdout
+        assert "2 relations" in output and "kgstream serve" not in output
 
 
 def test_a_service_says_why_the_broker_turned_it_away_and_ends_if_that_is_for_good(tmp_path):

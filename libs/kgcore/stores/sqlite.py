@@ -1,5 +1,6 @@
 """The graph store in one SQLite file."""
 
+import math
 import os
 import sqlite3
 import time
@@ -85,6 +86,7 @@ class SqliteGraph(SqliteFile):
     def __init__(self, data_dir: Path) -> None:
         super().__init__(data_dir)
         self.address = os.path.realpath(self.path)
+        self._rewrite_began = -math.inf
 
     @contextmanager
     def read_transaction(self, workspace: str) -> Iterator[_Transaction]:
@@ -110,7 +112,8 @@ class SqliteGraph(SqliteFile):
             return reader.get([key]).get(key)
 
     def scrub(self) -> None:
-        while not self._rewrite():
+        asked = time.monotonic()
+        while not self._rewrite(asked):
             time.sleep(sqlite_scrub.POLL_SECONDS)
         deadline = time.monotonic() + WAIT_SECONDS
         while not self._empty_log():
@@ -131,9 +134,13 @@ class SqliteGraph(SqliteFile):
         with self._connection():
             pass
 
-    def _rewrite(self) -> bool:
+    def _rewrite(self, asked: float) -> bool:
+        """Purges that have waited here together share one rewrite."""
         with self._write_lock, self._connection():
-            return sqlite_scrub.rewrite(self.path)
+            began = time.monotonic()
+            if self._rewrite_began < asked and sqlite_scrub.rewrite(self.path):
+                self._rewrite_began = began
+            return self._rewrite_began >= asked
 
     def _empty_log(self) -> bool:
         """Waits only briefly for readers, since SQLite keeps every writer out meanwhile."""

@@ -33,6 +33,8 @@ class Queue(NamedTuple):
     service: Service
     stream: str
     subject: str
+    # A job is given up once this many workers in a row have died while they had it in hand.
+    crashes: int = 3
 
 
 def work_subject(service: Service) -> str:
@@ -53,6 +55,7 @@ QUEUES = {
         Queue("splitter", "splitter", INGEST_STREAM, INGEST),
         *(Queue(service, service, WORK_STREAM, work_subject(service)) for service in SERVICES[1:]),
         Queue("control", "finalizer", INGEST_STREAM, CONTROL),
-        Queue("erasure", "finalizer", WORK_STREAM, ERASURE),
+        # An erasure is long in hand, so it is often there by chance, and giving it up leaves the text behind.
+        Queue("erasure", "finalizer", WORK_STREAM, ERASURE, crashes=30),
     )
 }

@@ -34,7 +34,6 @@ log = logging.getLogger(__name__)
 
 _ATTEMPTS = 3
 _SUSPECT_FROM_DELIVERY = 3
-_CRASHES = 3
 _CRASHES_WHILE_GIVING_UP = 2
 _BACKOFF = Backoff(first=0.25, longest=10)
 
@@ -107,7 +106,7 @@ class Worker:
             heartbeat.cancel()
 
     async def _handle_or_give_up(self, message: Msg, crashes: int) -> None:
-        if crashes >= _CRASHES:
+        if crashes >= self.queue.crashes:
             cause = f"This job crashed the {self.queue.service} {crashes} times in a row, perhaps for lack of memory."
             problem = Problem("worker_crashed", cause)
         elif failure := await self._attempt(message, lambda: self._handler.handle(message)):
@@ -115,7 +114,7 @@ class Worker:
         else:
             return
         log.warning("giving up a job: %s", problem.message, extra={"code": problem.code})
-        hopeless = crashes >= _CRASHES + _CRASHES_WHILE_GIVING_UP
+        hopeless = crashes >= self.queue.crashes + _CRASHES_WHILE_GIVING_UP
         if hopeless or await self._attempt(message, lambda: self._handler.give_up(message, problem)):
             await self._retry_while_unavailable(message, lambda: self._handler.announce_failure(message, problem))
 

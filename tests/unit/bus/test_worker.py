@@ -57,9 +57,9 @@ def raising(error, until=float("inf")):
     return fail
 
 
-async def start(broker, handler, slots=1, bucket=None):
+async def start(broker, handler, slots=1, bucket=None, queue="filter"):
     bucket = broker.bucket if bucket is None else bucket
-    worker = Worker(QUEUES["filter"], MemoryConsumer(broker, slots), handler, bucket, broker.ack_wait / 3)
+    worker = Worker(QUEUES[queue], MemoryConsumer(broker, slots), handler, bucket, broker.ack_wait / 3)
     await worker.start()
     return worker
 
@@ -152,6 +152,22 @@ def test_hand_overs_are_not_counted_as_crashes(run, broker):
         run(run(work(broker, Handler(handle=taking(HOUR)), seconds=1)).hand_over())
     run(work(broker, handler := Handler()))
     assert [call[0] for call in handler.calls] == ["handle"]
+
+
+def test_an_erasure_that_was_in_hand_at_many_kills_is_still_finished(run, broker):
+    async def live(seconds):
+        bucket, others = MemoryBucket(broker.bucket), asyncio.all_tasks()
+        await start(broker, handler := Handler(handle=taking(HOUR)), bucket=bucket, queue="erasure")
+        await asyncio.sleep(seconds)
+        broker.bucket = MemoryBucket(bucket)
+        for task in asyncio.all_tasks() - others:
+            task.cancel()
+        return handler.calls
+
+    broker.publish("erasure")
+    calls = [call[0] for seconds in [60] * 10 + [2 * HOUR] for call in run(live(seconds))]
+
+    assert (calls, len(broker.times("ack"))) == (["handle"] * 11, 1)
 
 
 def test_a_job_that_keeps_killing_its_worker_is_given_up_and_its_neighbour_is_not(run, broker):
