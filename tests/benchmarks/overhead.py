@@ -7,6 +7,7 @@ import argparse
 import asyncio
 import json
 import resource
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -84,24 +85,22 @@ def paced(call):
     return replace(sparse_answer(call), pause=0.01)
 
 
-def compare_streaming(book, words, baseline):
+def compare_streaming(book, words, baseline, repeats):
     """The paced model, which writes as a real server does, reads a tenth of the words because it takes so long."""
     for label, answer, count in (
         ("whole answers", at_once, words),
         ("a delta for each token, with no wait", sparse_answer, words),
         ("100 tokens a second", paced, words // 10),
     ):
-        text, costs = opening(book, count, "BOOK ONE: 1805"), []
-        for checkout in (None, baseline) if baseline else (None,):
+        text = opening(book, count, "BOOK ONE: 1805")
+        costs = {checkout: [] for checkout in ((None, baseline) if baseline else (None,))}
+        for checkout in [*costs] * repeats:
             with ScriptedModel(answer) as model:
                 one = measure(text, model, checkout)
-            costs.append((spent(one, "cpu") - spent(one, "embedding")) * 100_000 / count)
-            print(
-                f"{count:,} words, {label}, {checkout or 'this build'}: {costs[-1]:.2f} CPU-s per 100,000 words "
-                f"without embeddings and start-up; {one['indexed']['cpu']:.2f} in all ({one['calls']} calls)"
-            )
-        if baseline:
-            print(f"this build / baseline: {costs[0] / costs[1]:.2f}")
+            costs[checkout].append((spent(one, "cpu") - spent(one, "embedding")) * 100_000 / count)
+        ours, *theirs = map(statistics.median, costs.values())
+        compared = "".join(f"; baseline {cost:.2f}, ratio {ours / cost:.2f}" for cost in theirs)
+        print(f"{label}: {ours:.2f} CPU-s per 100,000 words, without embeddings and start-up{compared}", flush=True)
 
 
 def compare_sizes(book):
@@ -123,8 +122,9 @@ def main():
     parser.add_argument("book", type=Path, help="plain text, perhaps gzipped")
     parser.add_argument("--baseline", type=Path, help="another checkout, with its own .venv, to compare streaming with")
     parser.add_argument("--words", type=int, help="measure only streaming, on this many words")
+    parser.add_argument("--repeats", type=int, default=1, help="of each streaming trial; the median is shown")
     arguments = parser.parse_args()
-    compare_streaming(arguments.book, arguments.words or 100_000, arguments.baseline)
+    compare_streaming(arguments.book, arguments.words or 100_000, arguments.baseline, arguments.repeats)
     if not arguments.words:
         compare_sizes(arguments.book)
 
