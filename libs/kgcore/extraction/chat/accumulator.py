@@ -3,7 +3,6 @@
 import re
 from collections.abc import Hashable, Iterable, Sequence
 from functools import cache
-from itertools import product
 
 from msgspec.structs import replace
 
@@ -66,6 +65,9 @@ class GroupText:
         self.length = len(self._sentences)
         self._folded = cache(fold_text)
 
+    def cited(self, sentences: Sequence[int]) -> str:
+        return "\n".join(self._sentences[at] for at in sentences if 0 <= at < self.length)
+
     def contains(self, words: str, cited: Sequence[int] = ()) -> bool:
         return self._within([words], cited)
 
@@ -79,12 +81,9 @@ class GroupText:
 
     def _within(self, names: Sequence[str], cited: Sequence[int]) -> bool:
         """If none of the cited sentences exists, the whole group is searched, with its context."""
-        texts = [self._sentences[at] for at in cited if 0 <= at < self.length] or [self.text]
+        text = self.cited(cited) or self.text
         # Most names are copied exactly, which spares folding the text.
-        pairs = list(product(names, texts))
-        return any(name in text for name, text in pairs) or any(
-            self._folded(name) in self._folded(text) for name, text in pairs
-        )
+        return any(name in text for name in names) or any(fold(name) in self._folded(text) for name in names)
 
 
 class Accumulator:

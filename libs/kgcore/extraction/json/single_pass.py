@@ -6,9 +6,9 @@ from kgcore.errors import Problem
 from kgcore.extraction.chat.accumulator import UNSTATED_CONFIDENCE, EntityKey, clean_aliases, entity_key, told_apart
 from kgcore.extraction.chat.coverage import TRANSLATED, translated
 from kgcore.extraction.chat.qualifiers import read_qualifiers
+from kgcore.extraction.chat.relation_ends import named_ends
 from kgcore.extraction.chat.task import ParseResult, PromptScope, Task, unparsable
 from kgcore.extraction.json.loop_detector import JsonLoopDetector
-from kgcore.extraction.json.namesakes import Namesakes
 from kgcore.extraction.json.parsing import (
     Items,
     aliases_of,
@@ -29,8 +29,6 @@ from kgcore.llm.thinking import without_reasoning
 from kgcore.model.findings import FoundEntity, FoundRelation
 from kgcore.model.notes import excerpt
 from kgcore.model.statement import Qualifiers, Value
-from kgcore.text.folding import fold, fold_case
-from kgcore.text.names import agreeing
 
 _UNFINISHED = {
     "length": Problem(
@@ -78,15 +76,9 @@ class SinglePass(Task):
         firsts: dict[EntityKey, FoundEntity] = {}
         added = [(item, entity) for item in listed if (entity := self._add_entity(item, firsts))]
         numbers = {key: at for at, key in enumerate(self.found.entities)}
-        entities = list(enumerate(self.found.entities.values()))
-        # A name takes priority over an alias or an id, and the first of two entities with the same name is taken.
-        positions = {fold(field(item, "id")): numbers[entity_key(entity)] for item, entity in added}
-        positions |= {fold(alias): at for at, entity in reversed(entities) for alias in entity.aliases}
-        positions |= {fold(entity.name): at for at, entity in reversed(entities)}
-        positions |= {fold_case(entity.name): at for at, entity in reversed(entities)}
-        namesakes = Namesakes([entity for _, entity in entities])
+        ids = {field(item, "id"): numbers[entity_key(entity)] for item, entity in added}
         for item in relations:
-            self._add_relation(item, positions, namesakes)
+            self._add_relation(item, ids)
         return [entity for _, entity in added]
 
     def _add_entity(self, item: object, firsts: dict[EntityKey, FoundEntity]) -> FoundEntity | None:
@@ -121,12 +113,10 @@ class SinglePass(Task):
         for qualifiers in self._qualifiers(item):
             self.found.add_value(entity_key(entity), replace(value, **asdict(qualifiers)))
 
-    def _add_relation(self, item: object, positions: dict[str, int], namesakes: Namesakes) -> None:
-        ends, line = _ends(item), as_line(item)
-        lines = self.group.sentences
-        cited = " ".join(lines[at].line for at in sentences_of(item) if 0 <= at < len(lines))
-        told = zip(ends, namesakes.ends(*ends, field(item, "quote"), cited), strict=True)
-        source, target = (self._position(end, positions) if at is None else at for end, at in told)
+    def _add_relation(self, item: object, ids: dict[str, int]) -> None:
+        ends, line, entities = _ends(item), as_line(item), list(self.found.entities.values())
+        named = named_ends(*ends, entities, field(item, "quote"), self.text.cited(sentences_of(item)))
+        source, target = (ids.get(end, at) for end, at in zip(ends, named, strict=True))
         kind = (
             field(item, "relation", "type", "predicate", "relationship", "label")
             or self.manifest.domain.default_relation_type
@@ -156,13 +146,6 @@ class SinglePass(Task):
         for reason, part in faults:
             self.log.dropped_line(reason, as_line(item), kind="qualifier", detail=excerpt(part))
         return statements
-
-    def _position(self, end: str, positions: dict[str, int]) -> int | None:
-        """Finds an entity by name or alias, or else the only one whose name agrees, as "Kelp Ltd" does with "Kelp"."""
-        if (known := positions.get(fold_case(end), positions.get(fold(end)))) is not None:
-            return known
-        found = [at for at, entity in enumerate(self.found.entities.values()) if agreeing(end, entity.name)]
-        return found[0] if len(found) == 1 else None
 
 
 def _name(item: object) -> str:

@@ -19,6 +19,7 @@ from kgcore.extraction.chat.accumulator import (
 )
 from kgcore.extraction.chat.line_buffer import Boundary, LineBuffer
 from kgcore.extraction.chat.qualifiers import Pair, as_pairs, read_qualifiers
+from kgcore.extraction.chat.relation_ends import named_ends
 from kgcore.extraction.lines.loop_detector import ENDLESS_LINE, LoopDetector
 from kgcore.extraction.lines.records import (
     INDEX,
@@ -198,10 +199,15 @@ class AnswerParser:
         self.items.extend(Property(owner, value, excerpt(line)) for value in values)
 
     def _relation(self, record: RelationLine, line: str, listed: Sequence[FoundEntity]) -> None:
-        source, target = _position(record.source, listed), _position(record.target, listed)
+        source, target = _ends(record, listed, self._text)
         if source is None or target is None:
-            self._drop("index_out_of_bounds", line, "relation")
-            self._detector.out_of_bounds()
+            end = record.source if source is None else record.target
+            # A name that pass 1 overlooked is no sign of a loop.
+            if self._text.contains(end) and not (INDEX.fullmatch(end) and len(end) < 4):
+                self._drop_invalid("unknown_entity", line, "relation")
+            else:
+                self._drop("index_out_of_bounds" if INDEX.fullmatch(end) else "unknown_entity", line, "relation")
+                self._detector.out_of_bounds()
             return
         relation = FoundRelation(
             source=source,
@@ -262,9 +268,12 @@ class AnswerParser:
         self.items.append(Dropped(reason, excerpt(line), kind, excerpt(part)))
 
 
-def _position(reference: str, listed: Sequence[FoundEntity]) -> int | None:
-    index = INDEX.fullmatch(reference)
-    if index and 0 <= int(index[1]) < len(listed):
-        return int(index[1])
-    named = positions_of(reference, [entity.name for entity in listed])
-    return named[0] if len(named) == 1 else None
+def _ends(record: RelationLine, listed: Sequence[FoundEntity], text: GroupText) -> tuple[int | None, int | None]:
+    """An end is a name or a number from the list. Beside a name, a listed name such as "7" is no number."""
+    ends = record.source, record.target
+    indexes = map(INDEX.fullmatch, ends)
+    source, target = (int(index[1]) if index and 0 <= int(index[1]) < len(listed) else None for index in indexes)
+    if source is not None and target is not None:
+        return source, target
+    named = named_ends(*ends, listed, record.quote, text.cited(record.sentences))
+    return source if named[0] is None else named[0], target if named[1] is None else named[1]

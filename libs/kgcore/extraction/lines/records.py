@@ -52,7 +52,8 @@ _ESCAPED_BREAK = re.compile(r"(?:(?:\\r)?\\n ?|<br ?/?> ?|; (?=E\|[^|=]+\|[A-Za-
 # A server may leak the token that ends a turn.
 _END_TOKEN = re.compile(r"<\|\w{1,20}\|>")
 _NEXT_RECORD = re.compile(
-    r"[\s;,|](?=E\|[^|=]+\|[^|=]+\|(?:[^|]*\|){0,2}S\d|P\|\d+\|[^|=]+\|[^|]|P\|[^|=]+\|[^|]+\|S\d|R\|\d+\|\d+\|)"
+    r"[\s;,|](?=E\|[^|=]+\|[^|=]+\|(?:[^|]*\|){0,2}S\d|P\|\d+\|[^|=]+\|[^|]|P\|[^|=]+\|[^|]+\|S\d|R\|\d+\|\d+\|"
+    r"|R\|(?:[^|=]+\|){3}S\d)"
 )
 _LETTER = re.compile(r"[EPR]\|")
 _WHOLE_RECORD = re.compile(r"\W*(?:P\|\d+\|[^|]+\|[^|]|.*\|S\d)")
@@ -190,7 +191,8 @@ def _relation(raw: Sequence[str], in_text: Callable[[str], bool]) -> RelationLin
     rest, pairs = _take_pairs(raw, in_text, fixed=3)
     fields = _locate(rest, required=3)
     head = [_plain(field) for field in fields.head[:3]]
-    if len(head) < 3 or not all(head) or len(head[2]) > LONGEST_NAME or _NUMBER.fullmatch(head[2]):
+    # A type with a question mark is the model's guess.
+    if len(head) < 3 or not all(head) or len(head[2]) > LONGEST_NAME or _NUMBER.fullmatch(head[2]) or "?" in head[2]:
         return None
     return RelationLine(head[0], head[1], head[2], fields.confidence, fields.sentences, _unquoted(fields.text), pairs)
 

@@ -182,3 +182,45 @@ def test_any_answer_reads_the_same_however_it_is_cut(pieces, size, **options):
     cuttings = ([answer], pieces, [answer[start : start + size] for start in range(0, len(answer), size)])
     first, *others = ((one.items, one.loop, one.answered) for one in (read(*cut, **options) for cut in cuttings))
     assert others == [first, first]
+
+
+NAMED = [
+    FoundEntity(name="Mira Oss", type="Person", aliases=("The Keeper",)),
+    FoundEntity(name="Kelp Ltd", type="Organization"),
+    FoundEntity(name="Tide", type="Work", description="An album"),
+    FoundEntity(name="Tide", type="Work", description="A single from the album"),
+    FoundEntity(name="1", type="Work"),
+]
+
+
+@pytest.mark.parametrize(
+    ("ends", "expected"),
+    [
+        ("Mira Oss|Kelp Ltd", (0, 1)),
+        ("mira oss|Kelp Ltd (Organization)", (0, 1)),
+        ("The Keeper|Kelp", (0, 1)),
+        ("Mira Oss|3", (0, 3)),
+        ("Mira Oss|Tide (single)", (0, 3)),
+        ("Tide (single)|Tide", (3, 2)),
+        ("Mira Oss|1", (0, 4)),
+        ("0|1", (0, 1)),
+    ],
+)
+def test_an_end_is_given_by_name_or_by_number(ends, expected):
+    [relation] = read(f"R|{ends}|made|S1|founded", listed=NAMED).items
+    assert (relation.source, relation.target) == expected
+
+
+def test_named_relations_on_one_line_are_each_read():
+    reader = read("R|Mira Oss|Kelp Ltd|founded|S1|founded R|Mira Oss|Tide|wrote|S2|wrote", listed=NAMED)
+    assert [(one.type, one.quote) for one in reader.items] == [("founded", "founded"), ("wrote", "wrote")]
+
+
+@pytest.mark.parametrize(("name", "loop"), [("Bergen", None), ("Atlantis", "indices_out_of_bounds")])
+def test_an_unlisted_end_is_dropped_and_is_a_loop_only_if_the_text_lacks_it(name, loop):
+    reader = read(*(f"R|Mira Oss|{name}|{kind}|S2|is in\n" for kind in ("visited", "left", "likes")), listed=NAMED)
+    assert ([one.reason for one in reader.items], reader.loop) == (["unknown_entity"] * 3, loop)
+
+
+def test_a_type_with_a_question_mark_is_no_fact():
+    assert [one.reason for one in read("R|0|1|parent_of?|S1|founded", listed=NAMED).items] == ["malformed_line"]

@@ -120,11 +120,18 @@ HIVES = {
 }
 
 
+def test_earlier_relations_are_recalled_by_name_unless_two_entities_share_it():
+    entities = tuple(FoundEntity(name=name, type="Work") for name in ("Mira Oss", "Tide", "Tide"))
+    found = [FoundRelation(source=0, target=2, type="wrote")]
+    prompt = relation_prompt(manifest_for(), Findings(group=GROUP, entities=entities), ALL, found)
+    assert "do not repeat: Mira Oss wrote 2." in prompt[-1].content
+
+
 def test_a_users_examples_continue_the_fixed_one():
     first, second = prompts(manifest_for(HIVES))
     assert first[1].content.endswith("\nS4: Zoë Lind keeps North Hive.")
     assert first[2].content.endswith("\nE|Zoë Lind|Keeper||S4|\nE|North Hive|Hive||S4|")
-    assert second[2].content.endswith("\nR|9|10|keeps|S4|keeps")
+    assert second[2].content.endswith("\nR|Zoë Lind|North Hive|keeps|S4|keeps")
 
 
 @pytest.mark.parametrize("strategy", [LinesStrategy, JsonStrategy])
