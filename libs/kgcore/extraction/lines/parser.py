@@ -137,6 +137,8 @@ class AnswerParser:
                 self._take_line(line.strip())
 
     def _take_line(self, line: str) -> None:
+        for name in (entity.name for entity in self._listed or () if "|" in entity.name):
+            line = line.replace(f"|{name}|", "|{}|".format(name.replace("|", "\\|")))
         record = parse_line(line, self._text.contains, lambda name: self._owner(name) is not None)
         expected = FoundEntity if self._listed is None else RelationLine
         self.answered |= record is NonRecord.NONE or isinstance(record, expected)
@@ -269,11 +271,11 @@ class AnswerParser:
 
 
 def _ends(record: RelationLine, listed: Sequence[FoundEntity], text: GroupText) -> tuple[int | None, int | None]:
-    """An end is a name or a number from the list. Beside a name, a listed name such as "7" is no number."""
+    """An end is a name or a number from the list. A listed name such as "7" is a number only beside another number."""
     ends = record.source, record.target
     indexes = map(INDEX.fullmatch, ends)
     source, target = (int(index[1]) if index and 0 <= int(index[1]) < len(listed) else None for index in indexes)
-    if source is not None and target is not None:
+    if source is not None and target is not None and not {entity.name for entity in listed}.issuperset(ends):
         return source, target
     named = named_ends(*ends, listed, record.quote, text.cited(record.sentences))
     return source if named[0] is None else named[0], target if named[1] is None else named[1]

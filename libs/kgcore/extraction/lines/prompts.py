@@ -102,7 +102,7 @@ def _relation_prefix(domain: Domain, strict: bool) -> tuple[Message, ...]:
 def _references(entities: Sequence[FoundEntity]) -> list[str]:
     """Ends are asked for by name, because a small model writes numbers at random, and a wrong one is a wrong fact."""
     names = [entity.name for entity in entities]
-    return [name if names.count(name) == 1 and "|" not in name else str(at) for at, name in enumerate(names)]
+    return [name if names.count(name) == 1 else str(at) for at, name in enumerate(names)]
 
 
 def _listed(entities: Sequence[FoundEntity]) -> str:

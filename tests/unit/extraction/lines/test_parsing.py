@@ -189,7 +189,7 @@ NAMED = [
     FoundEntity(name="Kelp Ltd", type="Organization"),
     FoundEntity(name="Tide", type="Work", description="An album"),
     FoundEntity(name="Tide", type="Work", description="A single from the album"),
-    FoundEntity(name="1", type="Work"),
+    *(FoundEntity(name=name, type="Work") for name in ("1", "2", "1980", "Kelp|Tide")),
 ]
 
 
@@ -204,6 +204,9 @@ NAMED = [
         ("Tide (single)|Tide", (3, 2)),
         ("Mira Oss|1", (0, 4)),
         ("0|1", (0, 1)),
+        ("1|2", (4, 5)),
+        ("2|1980", (5, 6)),
+        ("Kelp|Tide|Mira Oss", (7, 0)),
     ],
 )
 def test_an_end_is_given_by_name_or_by_number(ends, expected):
