@@ -76,7 +76,7 @@ class SinglePass(Task):
         firsts: dict[EntityKey, FoundEntity] = {}
         added = [(item, entity) for item in listed if (entity := self._add_entity(item, firsts))]
         numbers = {key: at for at, key in enumerate(self.found.entities)}
-        ids = {field(item, "id"): numbers[entity_key(entity)] for item, entity in added}
+        ids = {field(item, "id"): numbers[entity_key(one)] for item, one in added if field(item, "id") != one.name}
         for item in relations:
             self._add_relation(item, ids)
         return [entity for _, entity in added]

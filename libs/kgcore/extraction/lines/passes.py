@@ -26,9 +26,8 @@ class LinesPass(Task):
     def prompt(self, scope: PromptScope) -> list[Message]:
         if self.given.entities:
             return relation_prompt(self.manifest, self.given, scope, list(self.found.relations.values()))
-        return entity_prompt(
-            self.manifest, self.group, scope, list(filter(self.text.names, self.found.entities.values()))
-        )
+        found = [entity for entity in self.found.entities.values() if self.text.names(entity)]
+        return entity_prompt(self.manifest, self.group, scope, found)
 
     def watcher(self) -> Watcher:
         self._watching = self._parser()
