@@ -537,6 +537,13 @@ def test_open_ends_and_old_documents_are_not_shown_as_the_present(page, visit, a
     expect(groups.filter(has_text="advises")).to_contain_text("2012 – 2016")
     expect(groups.filter(has_text="rents")).to_contain_text("said in 2011")
 
+    groups.filter(has_text="rents").get_by_role("button").click()
+    button(page, "Edit statement").click()
+    page.get_by_role("dialog").get_by_label("Status").select_option("alleged")
+    button(page, "Save").click()
+    expect(page.locator("#inspector h2")).to_have_text("Kelp Ltd rents (alleged) Molde")
+    expect(page.locator("#line-key")).to_have_text("alleged")
+
 
 def test_as_of_a_date_what_came_later_is_marked_and_an_exported_page_says_its_date(page, visit, api, tmp_path):
     api.add(
@@ -570,7 +577,10 @@ def test_labels_at_a_hub_cover_no_name_and_no_other_label(page, visit, api, scri
                 x: edge.midpoint().x + edge.numericStyle("text-margin-x"),
                 y: edge.midpoint().y + edge.numericStyle("text-margin-y"),
             })),
-            cy.nodes().map((node) => node.boundingBox()),
+            cy.nodes().toArray().flatMap((node) => {
+                const circle = node.boundingBox({ includeLabels: false });
+                return [circle, { ...node.boundingBox(), y1: circle.y2 }];
+            }),
         ]"""
     )
     assert len(labels) > 5

@@ -39,7 +39,6 @@ export function canvasStyle() {
       "text-background-opacity": 1,
       "text-background-padding": 1,
     },
-    "edge[?crowded]": { "curve-style": "straight" },
     "edge[?offset]": { label: "data(label)", "text-margin-x": "data(offset.x)", "text-margin-y": "data(offset.y)" },
     ".faded": { opacity: 0.55 },
     "edge.faded[?crowded]": { opacity: 0.3 },

@@ -49,9 +49,10 @@ export async function showDocuments({ moved }) {
     fill(
       view,
       el("h2", "Documents"),
-      usage,
       el("div.toolbar", query, status, el("span.grow"), selectedCount, el("div.actions", Object.values(actions))),
       table,
+      el("h3", "Usage"),
+      usage,
     );
   if (moved && document.activeElement !== query) query.value = address.q ?? "";
   status.value = address.status ?? "";

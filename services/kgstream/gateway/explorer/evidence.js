@@ -41,10 +41,10 @@ export async function evidenceCard(span, { open = false, names = [] } = {}) {
     el("span.name", { title: title || id }, id),
     date && el("span.page", date),
     span.page && el("span.page", `page ${span.page}`),
-    span.headings?.length > 0 && el("span.name.page", span.headings.join(" › ")),
+    span.headings?.length > 0 && el("span.name.page.minor", span.headings.join(" › ")),
     builtInBadge(strategy),
   );
-  const quotation = () => el("blockquote", stressed(withoutLinks(reflow(span.text)), names));
+  const quotation = () => el("blockquote", stressed(withoutMarkup(reflow(span.text)), names));
   let body = quotation();
   const card = el("figure.evidence", { "data-run": run ?? "" }, caption, body);
   if (!live) return card;
@@ -65,8 +65,8 @@ export async function evidenceCard(span, { open = false, names = [] } = {}) {
 /** Joins lines that a hard wrap broke in mid-sentence. */
 const reflow = (text) => text.replace(/(?<=[^.!?:|。\r\n])\r?\n(?=[^\r\n])/g, " ");
 
-/** A Markdown link shows as its words, and the source has its address. */
-const withoutLinks = (text) => text.replace(/\[([^[\]]+)\]\(https?:[^\s()]+\)/g, "$1");
+/** A Markdown link or heading shows as its words alone. The source has the rest. */
+const withoutMarkup = (text) => text.replace(/\[([^[\]]+)\]\(https?:[^\s()]+\)/g, "$1").replace(/^#{1,6} /gm, "");
 
 function stressed(text, [name, ...others]) {
   if (!name) return text;

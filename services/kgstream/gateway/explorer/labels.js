@@ -4,15 +4,13 @@ import { overlap } from "./layout.js";
 // These are the places that are tried, as shares of the line's length from its middle.
 const SHIFTS = [0, 0.08, -0.08, 0.16, -0.16, 0.24, -0.24, 0.32, -0.32];
 // Cytoscape's boxes have about this much empty space inside their edges.
-const MARGIN = 4;
+const MARGIN = 2;
 
 const ruler = document.createElement("canvas").getContext("2d");
 
 /** Earlier lines get the first choice. */
 export function placeLabels(cy, lines) {
-  const boxOf = ({ x1, y1, w, h }) => ({ x: x1 + MARGIN, y: y1 + MARGIN, w: w - 2 * MARGIN, h: h - 2 * MARGIN });
-  const parts = [{ includeLabels: false }, { includeNodes: false }];
-  const taken = parts.flatMap((part) => cy.nodes().map((node) => boxOf(node.boundingBox(part))));
+  const taken = cy.nodes().toArray().flatMap(boxesOf);
   const isFree = (square) => !taken.some((box) => overlap(box, square));
   const places = new Map();
   for (const line of lines) {
@@ -23,6 +21,13 @@ export function placeLabels(cy, lines) {
     places.set(line, place);
   }
   cy.batch(() => cy.edges().forEach((line) => line.data({ offset: places.get(line)?.offset ?? null })));
+}
+
+/** Returns the boxes of a node's circle and of the name below it. */
+function boxesOf(node) {
+  const [circle, whole] = [node.boundingBox({ includeLabels: false }), node.boundingBox()];
+  const boxes = [circle, { ...whole, y1: circle.y2, h: whole.y2 - circle.y2 }];
+  return boxes.map(({ x1, y1, w, h }) => ({ x: x1 + MARGIN, y: y1 + MARGIN, w: w - 2 * MARGIN, h: h - 2 * MARGIN }));
 }
 
 /** A label lies along its line, so a row of squares stands for it. */

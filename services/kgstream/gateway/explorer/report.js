@@ -105,7 +105,7 @@ const noteCard = ({ action, kind, reason, subject, step, detail, line }) =>
   el(
     "div.note",
     el("p", badge(action), " ", el("strong", words(reason))),
-    !line?.startsWith(subject) && el("p", subject),
+    !line?.startsWith(subject.replace(/…$/, "")) && el("p", subject),
     el("p.muted", `${kind}, at ${step}`, detail && `: ${detail}`),
     line && el("code", line),
   );
