@@ -236,18 +236,15 @@ class VectorIndex:
 
     def _open_host(self) -> Host:
         with self._lock:
-            self._host = self._host or _open_host(self._settings)
+            if not self._host and self._settings.qdrant_url:
+                from kgcore.stores.vectors.server import ServerHost
+
+                self._host = ServerHost(self._settings)
+            elif not self._host:
+                from kgcore.stores.vectors.embedded import EmbeddedHost
+
+                self._host = EmbeddedHost(self._settings.data_dir)
             return self._host
-
-
-def _open_host(settings: QdrantSettings) -> Host:
-    if settings.qdrant_url:
-        from kgcore.stores.vectors.server import ServerHost
-
-        return ServerHost(settings)
-    from kgcore.stores.vectors.embedded import EmbeddedHost
-
-    return EmbeddedHost(settings.data_dir)
 
 
 def _is_unused(workspace: Workspace) -> bool:

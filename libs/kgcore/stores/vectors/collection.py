@@ -3,7 +3,7 @@
 import hashlib
 import re
 import uuid
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Protocol
 
 import msgspec
@@ -88,6 +88,15 @@ def collection_name(workspace: str) -> str:
 def point_id(id: str) -> str:
     """Qdrant takes only numbers and UUIDs. The id of the entity or passage is in the payload."""
     return str(uuid.uuid5(uuid.NAMESPACE_OID, id))
+
+
+def pages(scroll: Callable[[Any], tuple[list[Any], Any]]) -> Iterator[list[Any]]:
+    """`scroll` takes an offset, at first None, and returns a page of records with the next offset."""
+    records, offset = scroll(None)
+    yield records
+    while offset is not None:
+        records, offset = scroll(offset)
+        yield records
 
 
 def check_format(found: int, newest: int) -> None:

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ import qdrant_edge as edge
 from numpy.typing import NDArray
 
 from kgcore.errors import KgError, Unavailable
-from kgcore.stores.vectors.collection import Collection, Match, VectorSchema, point_id
+from kgcore.stores.vectors.collection import Collection, Match, VectorSchema, pages, point_id
 from kgcore.stores.vectors.shard_folder import ShardFolder
 
 # Each open collection has files mapped into memory, and a few threads.
@@ -110,18 +111,14 @@ class EmbeddedCollection(Collection):
             if self._folder.shard is None and (self._folder.folder / "meta.json").exists():
                 from kgcore.stores.vectors.format1 import read_format1
 
-                with read_format1(self._folder.folder) as (schema, pages):
-                    self._folder.replace(schema, map(_points, pages)) if schema else self._folder.remove()
+                with read_format1(self._folder.folder) as (schema, stored):
+                    self._folder.replace(schema, map(_points, stored)) if schema else self._folder.remove()
             yield self._folder.shard
 
 
 def _pages(shard: edge.EdgeShard | None, *, with_vector: bool) -> Iterator[list[Any]]:
-    offset = None
-    while shard:
-        records, offset = shard.scroll(edge.ScrollRequest(offset, _PAGE, with_payload=True, with_vector=with_vector))
-        yield records
-        if offset is None:
-            return
+    request = partial(edge.ScrollRequest, limit=_PAGE, with_payload=True, with_vector=with_vector)
+    return pages(lambda offset: shard.scroll(request(offset)) if shard else ([], None))
 
 
 def _points(records: list[Any]) -> list[edge.Point]:

@@ -11,7 +11,7 @@ from pathlib import Path
 from qdrant_client import QdrantClient, models
 
 from kgcore.errors import Unavailable
-from kgcore.stores.vectors.collection import VectorSchema, check_format
+from kgcore.stores.vectors.collection import VectorSchema, check_format, pages
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +31,7 @@ def read_format1(folder: Path) -> Iterator[tuple[VectorSchema | None, Iterator[l
             if config.metadata and isinstance(config.params.vectors, models.VectorParams):
                 check_format(config.metadata["kgstream_format"], 2)
                 schema = VectorSchema(config.metadata["embedder"], config.params.vectors.size)
-        yield schema, _pages(client, folder.name)
+        yield schema, pages(lambda offset: client.scroll(folder.name, limit=10_000, offset=offset, with_vectors=True))
 
 
 def _open(folder: Path) -> QdrantClient | None:
@@ -44,12 +44,3 @@ def _open(folder: Path) -> QdrantClient | None:
     except (ValueError, KeyError, EOFError, pickle.UnpicklingError, sqlite3.DatabaseError):
         log.warning("The vector index in %s is damaged, and is rebuilt from the graph.", folder)
         return None
-
-
-def _pages(client: QdrantClient, name: str) -> Iterator[list[models.Record]]:
-    offset = None
-    while True:
-        records, offset = client.scroll(name, limit=10_000, offset=offset, with_vectors=True)
-        yield records
-        if offset is None:
-            return

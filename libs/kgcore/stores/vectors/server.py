@@ -14,7 +14,7 @@ from qdrant_client.http.exceptions import ApiException, UnexpectedResponse
 
 from kgcore.errors import Unavailable
 from kgcore.settings import QdrantSettings
-from kgcore.stores.vectors.collection import Collection, Match, VectorSchema, check_format, point_id
+from kgcore.stores.vectors.collection import Collection, Match, VectorSchema, check_format, pages, point_id
 from kgcore.urls import is_loopback
 
 FORMAT = 1
@@ -154,15 +154,11 @@ class ServerCollection(Collection):
             return client.retrieve(self.name, points, with_vectors=with_vectors) if exists else []
 
     def ids(self) -> Iterator[str]:
-        offset = None
-        while True:
-            with self._client() as client:
-                if not client.collection_exists(self.name):
-                    return
-                records, offset = client.scroll(self.name, limit=10_000, offset=offset, with_payload=["id"])
-            yield from (record.payload["id"] for record in records if record.payload)
-            if offset is None:
+        with self._client() as client:
+            if not client.collection_exists(self.name):
                 return
+            found = pages(lambda offset: client.scroll(self.name, limit=10_000, offset=offset, with_payload=["id"]))
+            yield from (record.payload["id"] for page in found for record in page)
 
     def nearest(self, vector: NDArray[np.float32], limit: int, among: Sequence[str] | None = None) -> list[Match]:
         only = None if among is None else models.Filter(must=models.HasIdCondition(has_id=[*map(point_id, among)]))

@@ -35,15 +35,8 @@ class Files(msgspec.Struct, frozen=True):
     include: Include = ()
 
     def read(self, graph: Graph, options: Options, *, for_broker: bool = False) -> Items:
-        return graph.files(
-            *self.paths,
-            id=self.id,
-            encoding=self.encoding,
-            date=self.date,
-            include=self.include,
-            options=options,
-            for_broker=for_broker,
-        )
+        given = msgspec.structs.asdict(self)
+        return graph.files(*given.pop("paths"), **given, options=options, for_broker=for_broker)
 
 
 @command()

@@ -1,7 +1,9 @@
 """Commands that search and read the graph."""
 
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Any
+
+import msgspec
 
 from kgcore.model.graph import Entity
 from kgcore.model.run import Help
@@ -11,26 +13,24 @@ from kgstream.cli.output.terminal import brief, counted, say, say_json, table, w
 from kgstream.cli.output.workspace_hints import warn_if_absent
 from kgstream.cli.parser import AsOf, EntityName, Graph, Json, command
 
-Documents = Annotated[Sequence[str], Help("only this document; may be repeated", "ID")]
-Where = Annotated[Sequence[str], Help("only documents with this metadata; may be repeated", "KEY=VALUE")]
 RankedAsOf = Annotated[str | None, Help("rank the statements for 2019, 2019-06 or 2019-06-30", "DATE")]
 
 _LONGEST_PASSAGE = 2000
 
 
+class Within(msgspec.Struct, frozen=True):
+    document: Annotated[Sequence[str], Help("only this document; may be repeated", "ID")] = ()
+    where: Annotated[Sequence[str], Help("only documents with this metadata; may be repeated", "KEY=VALUE")] = ()
+
+    def arguments(self) -> dict[str, Any]:
+        return {"document": self.document or None, "where": self.where}
+
+
 @command()
-async def search(
-    graph: Graph,
-    text: Sequence[str],
-    *,
-    limit: int = 10,
-    document: Documents = (),
-    where: Where = (),
-    json: Json = False,
-) -> None:
+async def search(graph: Graph, text: Sequence[str], *, limit: int = 10, within: Within, json: Json = False) -> None:
     """Find entities by name and by meaning."""
     await warn_if_absent(graph)
-    hits = await graph.search(" ".join(text), limit=limit, document=document or None, where=where)
+    hits = await graph.search(" ".join(text), limit=limit, **within.arguments())
     if json:
         say_json(hits)
     elif hits:
@@ -119,14 +119,13 @@ async def retrieve(
     question: Sequence[str],
     *,
     limit: int = 5,
-    document: Documents = (),
-    where: Where = (),
+    within: Within,
     as_of: RankedAsOf = None,
     json: Json = False,
 ) -> None:
     """Find the passages that together answer a question, with no language model."""
     await warn_if_absent(graph)
-    found = await graph.retrieve(" ".join(question), limit=limit, document=document or None, where=where, as_of=as_of)
+    found = await graph.retrieve(" ".join(question), limit=limit, as_of=as_of, **within.arguments())
     if json:
         say_json(found)
         return
@@ -146,17 +145,11 @@ async def retrieve(
 
 @command()
 async def ask(
-    graph: Graph,
-    question: Sequence[str],
-    *,
-    document: Documents = (),
-    where: Where = (),
-    as_of: RankedAsOf = None,
-    json: Json = False,
+    graph: Graph, question: Sequence[str], *, within: Within, as_of: RankedAsOf = None, json: Json = False
 ) -> None:
     """Answer a question from the documents, citing passages and facts."""
     await warn_if_absent(graph)
-    answer = await graph.ask(" ".join(question), document=document or None, where=where, as_of=as_of)
+    answer = await graph.ask(" ".join(question), as_of=as_of, **within.arguments())
     if json:
         say_json(answer)
         return
