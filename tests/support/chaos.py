@@ -97,6 +97,7 @@ class _Chaos:
         services = stores | {"nats_url": broker.url, "ack_wait": ACK_WAIT, "llm_concurrency": 4}
 
         def start(name, settings, program, *arguments):
+            (folder / f"{name}.log").touch()
             self.processes[name] = stack.enter_context(Forked(program, arguments, settings, folder / f"{name}.log"))
 
         for name in (*SERVICES, "finalizer-2"):
