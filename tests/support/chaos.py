@@ -266,7 +266,8 @@ class _Chaos:
         self.result.changes = len(logged)
 
         def published():
-            events = {event["id"]: event for event in self.client.events("changed")}
+            # The seeds of one run share a Neo4j, whose other workspaces are published too.
+            events = {event["id"]: event for event in self.client.events("changed") if event["workspace"] == self.name}
             return [{key: value for key, value in event.items() if key != "subject"} for event in events.values()]
 
         self._wait(lambda: logged[-1] in published(), "the last change to be published")
