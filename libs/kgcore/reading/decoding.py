@@ -16,15 +16,17 @@ _WESTERN = "Windows-1252"
 _RARE = ("iso8859-3", "iso8859-4", "iso8859-10", "iso8859-14", "iso8859-16", "cp1258")
 # A wrong code page shows as a control character, a symbol within a word, or an accented capital after small letters.
 _GARBLED = re.compile(
-    r"[\x80-\x9f\ufffd]|[^\W\d][¡-¬¯-³¶¸-º¼-¿‚„†‡‰ˆ˜˛ˇ˘]+[a-zß-ÿ]|[£¥¯¾](?!bn)[a-zß-ÿ]{2}|\b[a-z]{2,}[À-ÖØ-ÞŒŠŸŽ]"
+    r"[\x80-\x9f\ufffd]|[^\W\d][¡-¬¯-³¶¸-º¼-¿‚„†‡‰ˆ˜˛ˇ˘]+[a-zß-ÿ]"
+    r"|(?:£[aouóêy]|[¥¯¾][a-zß-ÿ])[a-zß-ÿ]|\b[a-z]{2,}[À-ÖØ-ÞŒŠŸŽ]"
 )
 # Read as Windows-1252, other code pages put letters where Western spelling does not: Kovaèiæ, Toruñ, Dvoøák, Jânis.
+# Other scripts give runs of accented letters and symbols.
 _UNWESTERN = re.compile(
-    r"""â(?![bcglmnpt][a-zé]) | ê(?![lmnpqtvx]|ch|er|s?\b) | î(?![lmn][a-z]|t|ch) | ô(?![lmnp][a-zéô]|t)
-      | û(?![lt]|re|r\b) | è(?![b-df-hjl-np-tv-z]{1,2}[aeio]|qu|s?\b) | [aei]è\b | [a-z]ç[b-df-hj-np-tv-z]
+    r"""â(?![bcglmnpqt][a-zé]|(?<=iâ)n) | ê(?![lmnpqtvx]|ch|er|s?\b) | ô(?![lmnp][a-zéô]|t|(?<=iô)n) | û(?![lt]|re|r\b)
+      | î(?![lmn][a-z]|t|ch) | è(?![b-df-hjl-np-tv-z]{1,2}[aeio]|qu|s?\b) | [aei]è\b | [a-z]ç[b-df-hj-np-tv-z]
       | iæ(?![b-df-z]) | æ[aiou] | [aeioá]ø | ø[áí] | [pt]ø[ei] | ñ(?![aeiouáéíóú]) | ã(?![eios]) | õ(?!e) | [ìù]\w
-      | [aeo][ìò] | ò[aá] | [ae]ù | œ(?![dilu]) | [þðý] | [a-z]{3}[³¹¾¸] | [ªº©®±](?-i:[a-z]{2})
-      | [\xa1-\xff]{3} | (?<![a-z])[\xa1-\xff]{2}(?![a-z])""",
+      | [aeo][ìò] | ò[aá] | [ae]ù | œ(?![dilu]) | [þðý] | [a-z]{3}[³¹¾¸] | (?:[ªº±]|\B[©®])(?-i:[a-z]{2})
+      | (?=[¡-ÿ]{0,2}[À-ÖØ-öø-ÿ]) (?:[¡-ÿ]{3} | (?<![a-z])[¡-ÿ]{2}(?![a-z]))""",
     re.VERBOSE | re.IGNORECASE,
 )
 _ACCENTED = re.compile(r"[^\W\x00-\x7f]")
@@ -34,7 +36,7 @@ _CLEAR_LEAD = 1.3
 _ENOUGH_LETTERS = 6
 # A right reading may have this many faults for each letter outside ASCII.
 _FEW_FAULTS, _SOME_ODD_NAMES = 0.01, 0.15
-_ADVICE = "Name its encoding with --encoding, or save it as UTF-8."
+_ADVICE = "Save it as UTF-8, or name its encoding with --encoding."
 
 
 def decode(data: bytes, encoding: str | None = None) -> str:

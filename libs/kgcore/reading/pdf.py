@@ -52,6 +52,7 @@ def read_pdf(data: bytes, max_bytes: int) -> Content:
         raise ocr.no_text("PDF")
     notes = unread("picture", "pictures", unread_parts["pictures"])
     notes += unread("object", "hidden text", unread_parts["hidden"])
+    notes += unread("object", "struck-out text", unread_parts["struck"])
     return Content(text, title, page_starts, unread_parts=notes)
 
 
@@ -69,6 +70,7 @@ def _read_page(page: pypdfium2.PdfPage, unread_parts: Counter[str]) -> list[Piec
     with closing(page.get_textpage()) as layer:
         text = TextLayer(layer, [*drawing.rules, *_strike_marks(page)])
         lines, length = list(text.lines()), layer.count_chars()
+    unread_parts["struck"] += text.struck_words
     if fields := list(_fields(page, text.turns)):
         # The labels of a form are seldom drawn in the order in which they are read.
         lines = sorted(lines + fields, key=lambda line: -line[0].bottom)
@@ -78,7 +80,7 @@ def _read_page(page: pypdfium2.PdfPage, unread_parts: Counter[str]) -> list[Piec
         image = page.render(scale=ocr.LONGEST_SIDE / max(page.get_size())).to_pil()
         if len(recognized := ocr.recognize(image)) > len(lines):
             return arrange(recognized)
-    unread_parts["pictures"] += sum(side > _SMALLEST_PICTURE for side in drawing.picture_sides) if lines else 0
+    unread_parts["pictures"] += drawing.count_pictures(_SMALLEST_PICTURE) if lines else 0
     return arrange(lines)
 
 

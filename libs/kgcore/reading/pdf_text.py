@@ -50,8 +50,11 @@ class TextLayer:
         self._is_aligned = not self._surrogate_pairs and len(text) == length
         text = _INNER_BREAK.sub(self._mend_break, text)
         text = _EARLY_VOWEL_MARK.sub("\u2060\\2\\1", _TURNED_GLYPH.sub(self._turn_back, text))
+        self.struck_words = 0
         if strikes := [] if self.turns else list(filter(self._is_strike, rules)):
-            text = re.sub(r"\S", lambda at: "\u2060" if _is_struck(self._box(at.start()), strikes) else at[0], text)
+            struck = {at for at, char in enumerate(text) if not char.isspace() and _is_struck(self._box(at), strikes)}
+            self.struck_words = sum(at - 1 not in struck for at in struck)
+            text = "".join("\u2060" if at in struck else char for at, char in enumerate(text))
         self._text = text
 
     def lines(self) -> Iterator[Line]:

@@ -23,8 +23,9 @@ _OVERLAP = 182_880
 
 
 class _Shape(NamedTuple):
-    """A shape or a group of shapes, with its start and its end down the slide, and then across it."""
+    """A shape or a group of shapes, with its number in the file, and its extent down the slide and then across it."""
 
+    number: int
     blocks: list[str]
     extents: tuple[tuple[int, int], tuple[int, int]]
 
@@ -53,7 +54,8 @@ def _blocks(shape: Element, placeholders: dict[Element, Any]) -> list[str]:
     if shape.find("*/{*}cNvPr[@hidden='1']") is not None or _role(shape) in _TITLES + _RUNNING:
         return []
     if parts := list(shape.iterchildren("{*}sp", "{*}graphicFrame", "{*}grpSp")):
-        shown = [_Shape(text, _extents(part, placeholders)) for part in parts if (text := _blocks(part, placeholders))]
+        texts = ((at, part, _blocks(part, placeholders)) for at, part in enumerate(parts))
+        shown = [_Shape(at, text, _extents(part, placeholders)) for at, part, text in texts if text]
         return [block for part in _in_reading_order(shown) for block in part.blocks]
     return [table] if (table := table_text(_rows(shape.findall(".//{*}tr")))) else _paragraphs(shape)
 
@@ -69,20 +71,30 @@ def _extents(shape: Element, placeholders: dict[Element, Any]) -> tuple[tuple[in
 
 
 def _in_reading_order(shapes: list[_Shape]) -> list[_Shape]:
-    """Cuts the shapes into rows or columns at the widest gaps, again and again, so that close ones stay together.
+    """Cuts the shapes into rows or columns, again and again. Those that overlap are read from the top down.
 
-    The file lists them from back to front, which is mostly the order in which they were made.
+    A grid can be cut either way. The file mostly lists shapes in the order in which they were made, so a cut is better
+    if each part was made in one go, as a label is with its value. Otherwise the wider gap decides.
     """
-    cuts = []
-    for axis in (0, 1):
-        ordered = sorted(shapes, key=lambda shape: shape.extents[axis])
-        ends = accumulate((shape.extents[axis][1] for shape in ordered), max)
-        cuts.append(([shape.extents[axis][0] - end for shape, end in zip(ordered[1:], ends, strict=False)], ordered))
-    gaps, ordered = max(cuts, key=lambda cut: max(cut[0], default=0))
-    if (widest := max(gaps, default=0)) <= 0:
-        return cuts[0][1]
+    ranks = {number: at for at, number in enumerate(sorted(shape.number for shape in shapes))}
+
+    def merit(cut: tuple[int, list[list[_Shape]]]) -> tuple[bool, int]:
+        made = ([ranks[shape.number] for shape in part] for part in cut[1])
+        return all(max(part) - min(part) < len(part) for part in made), cut[0]
+
+    if cuts := [cut for axis in (0, 1) if (cut := _cut(shapes, axis))[0] > 0]:
+        return [shape for part in max(cuts, key=merit)[1] for shape in _in_reading_order(part)]
+    return sorted(shapes, key=lambda shape: shape.extents)
+
+
+def _cut(shapes: list[_Shape], axis: int) -> tuple[int, list[list[_Shape]]]:
+    """Returns the widest gap along the axis, and the parts between the gaps that are about as wide."""
+    ordered = sorted(shapes, key=lambda shape: shape.extents[axis])
+    ends = accumulate((shape.extents[axis][1] for shape in ordered), max)
+    gaps = [shape.extents[axis][0] - end for shape, end in zip(ordered[1:], ends, strict=False)]
+    widest = max(gaps, default=0)
     starts = [0, *(at for at, gap in enumerate(gaps, start=1) if gap > 0.8 * widest), len(ordered)]
-    return [shape for start, end in pairwise(starts) for shape in _in_reading_order(ordered[start:end])]
+    return widest, [ordered[start:end] for start, end in pairwise(starts)]
 
 
 def _rows(rows: list[Element]) -> Iterator[list[str]]:

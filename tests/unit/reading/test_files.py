@@ -31,6 +31,10 @@ from tests.support.files import lines, make_docx, make_epub, make_html, make_pdf
         ("Gjergj Kastrioti lindi në Krujë dhe është një nga njerëzit më të njohur të vendit.", "cp1252"),
         ("Ion Creangă a lucrat la Iaşi, după ce a plecat de acasă.", "cp1250"),
         ("Jānis Pliekšāns dzīvoja Rīgā un rakstīja lugas.", "cp1257"),
+        *[
+            ("Mira Oss founded Kelp Ltd. " * 30 + f"She wrote {words} there.", "cp1252")
+            for words in ("§§ 12–14", "£million", "Kelp®brand", "····· item", "¼–½ × ¾ inch", "Siân and Siôn", "Pâques")
+        ],
         ("Name;Town\r\nZoë Berg;Köln\r\n", "cp1252"),
         ("Name;Year\nHélène Arène;2000\nMichael Peña;1976\nÅke Falck;1925\n", "cp1252"),
         ("Name;Year\nJiří Dvořák;2000\nIvo Kovačić;1976\n", "cp1250"),

@@ -131,6 +131,15 @@ def test_text_boxes_are_read_as_they_stand_and_not_as_they_were_made(places, gro
     assert lines(saved(deck)) == texts
 
 
+@pytest.mark.parametrize("place", [lambda pair, part: (2.5 * part, 0.7 * pair), lambda pair, part: (2.2 * pair, part)])
+def test_a_label_stays_with_the_value_that_was_made_with_it_however_wide_the_gap(place):
+    deck, texts = pptx.Presentation(), ["Mira Oss", "Chair", "Jon Berg", "Clerk", "Ann Lee", "Diver"]
+    shapes = deck.slides.add_slide(deck.slide_layouts[6]).shapes
+    for at in (4, 5, 0, 1, 2, 3):
+        shapes.add_textbox(*map(Inches, (*place(*divmod(at, 2)), 2, 0.5))).text = texts[at]
+    assert lines(saved(deck)) == texts
+
+
 def test_a_placeholder_has_the_place_that_its_layout_gives_it():
     deck, texts = pptx.Presentation(), ["Firms", "Kelp", "It grew.", "Fjord", "It sank."]
     slide = deck.slides.add_slide(deck.slide_layouts.get_by_name("Comparison"))

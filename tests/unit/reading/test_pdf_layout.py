@@ -134,11 +134,15 @@ def test_scans_are_read_with_their_pages():
             "Ann left.",
         ),
         (b"100 718.5 17.8 0.6 re f", (), "BobAnn left."),
+        (b"1 G 100 723 m 117.8 723 l S", (), "BobAnn left."),
+        (b"1 1 0 rg 100 722 17.8 2 re f", (), "BobAnn left."),
         (b"20 723 m 500 723 l S", (), "BobAnn left."),
     ],
 )
 def test_struck_out_text_is_left_out_but_not_what_is_underlined_or_on_a_grid(drawing, marks, shown):
-    assert read(make_pdf(b"BT /F1 10 Tf 100 720 Td (BobAnn left.) Tj ET " + drawing, fields=marks)).text == shown
+    content = read(make_pdf(b"BT /F1 10 Tf 100 720 Td (BobAnn left.) Tj ET " + drawing, fields=marks))
+    assert content.text == shown
+    assert unread(content) == ([] if "Bob" in shown else [("object_not_read", "struck-out text", 1)])
 
 
 @pytest.mark.parametrize("turn", [b"0 1 -1 0 600 0", b"0 -1 1 0 0 700"])
@@ -171,6 +175,7 @@ def bob(style, place=b"72 650"):
         bob(b"1 g", b"80 700"),
         b"q 0 0 0.5 rg 60 640 200 30 re f Q " + bob(b"3 Tr"),
         PICTURE + bob(b"3 Tr"),
+        b"71 649 300 10 re S " + bob(b"1 g"),
     ],
 )
 def test_text_that_nobody_can_see_is_left_out_and_counted(hidden):
@@ -187,6 +192,9 @@ def test_white_text_on_a_dark_fill_and_outlined_or_pale_text_are_read(shown):
 
 
 def test_the_invisible_text_of_a_scan_is_read():
+    letters = b"q 50 0 0 12 70 648 cm BI /W 4 /H 1 /CS /G /BPC 8 ID \x01\xf0\x01\xf0 EI Q "
+    assert lines(make_pdf(SHOWN + letters + bob(b"3 Tr"))) == ["Mira left.", "Bob won."]
+    assert lines(make_pdf(SHOWN + bob(b"1 g") + letters)) == ["Mira left.", "Bob won."]
     assert lines(make_pdf(PICTURE + bob(b"3 Tr"))) == ["Bob won."]
 
 
