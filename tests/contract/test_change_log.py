@@ -73,3 +73,10 @@ def test_changes_are_bounded_in_size_and_number(workspace, store, monkeypatch):
     for revision in (0, 5):
         with pytest.raises(Gone, match="from revisions 1 to 4"):
             workspace.changes.after(revision)
+
+
+def test_two_histories_with_the_same_counts_have_different_versions(store, workspace):
+    other = Workspace(store, workspace.name + "x")
+    for each, name in ((workspace, "Ada"), (other, "Bo")):
+        add(each, "a", name)
+    assert workspace.associations.version() == workspace.associations.version() != other.associations.version()

@@ -9,8 +9,10 @@ from kgcore.identity.linking import digest
 from kgcore.model.domain import TIME
 from kgcore.model.graph import Evidence
 from kgcore.model.text import Span
+from kgcore.record.changes import Changes
+from kgcore.record.lookup import state_of
 from kgcore.record.rows import Rows, batches, decode, encode
-from kgcore.record.schema import CONTRIBUTION, DOCUMENT_SOURCE, ENTITY, RELATION, STATE, State
+from kgcore.record.schema import CONTRIBUTION, DOCUMENT_SOURCE, ENTITY, RELATION
 from kgcore.record.text_blocks import SpanRef, quote
 
 
@@ -35,9 +37,11 @@ class Associations:
         self._rows = rows
 
     def version(self) -> str:
-        """Returns a text that changes with every commit and edit."""
+        """Returns a text that changes with every commit and edit. No other history of the workspace gives it."""
         with self._rows.read_transaction() as tx:
-            return digest(self._rows.store.address, encode(tx.get(STATE, State)).decode())
+            state = state_of(tx)
+            latest = Changes(self._rows).after(max(state.revision - 1, 0))
+            return digest(encode(state).decode(), *(change.id for change in latest))
 
     def entities(self) -> list[str]:
         """Leaves out dates, which would join whatever happened in the same year."""
