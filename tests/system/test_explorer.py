@@ -377,6 +377,30 @@ def test_an_undo_that_cannot_work_is_refused_with_its_reason(page, visit, api):
     expect(page.locator("#notices")).to_have_text(re.compile("^Later edits .* Tang AS into Alga Ltd"))
 
 
+def test_entities_relations_and_values_are_added_and_changed_in_forms(page, visit, api):
+    def save(**fields):
+        for label, text in fields.items():
+            page.get_by_role("dialog").get_by_label(label, exact=True).fill(text)
+        button(page, "Save").click()
+        expect(page.get_by_role("dialog")).to_have_count(0)
+
+    api.add("note", FOUNDING)
+    visit(f"relation={api.read('/graph/relations')['items'][0]['id']}")
+    button(page, "Edit").click()
+    save()
+    button(page, "Edit").click()
+    save(Relation="started")
+    expect(page.locator("#inspector h2")).to_have_text("Mira Oss started Kelp Ltd")
+
+    button(page, "New entity").click()
+    save(Name="Tang AS", Type="Organization")
+    expect(page.locator("#inspector h2")).to_have_text("Tang AS")
+    button(page, "Add value").click()
+    save(Name="staff", Value="12")
+    expect(page.locator("details.value summary")).to_have_text("staff12")
+    assert api.read("/graph/edits")["total"] == 3
+
+
 def test_filters_list_count_and_limit_expansion(page, visit, api):
     api.add("note", f"{FOUNDING} Mira Oss knows Jon Berg. Tang AS supplies Oslo. Bergen is wet.")
     visit("type=Organization")
@@ -525,6 +549,7 @@ def test_time_and_status_are_drawn_listed_and_corrected(page, visit, api):
 def test_open_ends_and_old_documents_are_not_shown_as_the_present(page, visit, api):
     api.add("old", "Mira Oss leads Kelp Ltd from 2010. Kelp Ltd rents Molde.", date="2011-03-01")
     api.add("new", "Jon Berg leads Kelp Ltd from 2018. Asta Myhre advises Kelp Ltd from 2012.")
+    api.add("renewal", "Kelp Ltd rents Molde.", date="2014-01-01")
     api.add("end", "Asta Myhre advises Kelp Ltd from 2012 until 2016.")
     visit(f"entity={api.entity('Kelp Ltd')['id']}")
     groups = page.locator("#inspector .group")
@@ -535,10 +560,10 @@ def test_open_ends_and_old_documents_are_not_shown_as_the_present(page, visit, a
     expect(page.locator(".caution")).to_have_count(1)
     expect(leaders).to_contain_text("the earlier ones may no longer hold")
     expect(groups.filter(has_text="advises")).to_contain_text("2012 – 2016")
-    expect(groups.filter(has_text="rents")).to_contain_text("said in 2011")
+    expect(groups.filter(has_text="rents")).to_contain_text("said in 2014")
 
     groups.filter(has_text="rents").get_by_role("button").click()
-    button(page, "Edit statement").click()
+    button(page, "Edit statement").first.click()
     page.get_by_role("dialog").get_by_label("Status").select_option("alleged")
     button(page, "Save").click()
     expect(page.locator("#inspector h2")).to_have_text("Kelp Ltd rents (alleged) Molde")

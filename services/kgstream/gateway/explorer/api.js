@@ -64,8 +64,8 @@ const get = (path, query) => call("GET", path, query);
 const post = (path, body) => call("POST", path, {}, body);
 const at = (path, id) => `${path}/${encodeURIComponent(id)}`;
 
-// offline.js offers these reads too.
-const reading = {
+export const api = {
+  // offline.js offers these reads too.
   summary: (query) => get("graph/summary", query),
   overview: (query) => get("graph/overview", query),
   entities: (query) => get("graph/entities", query),
@@ -80,10 +80,8 @@ const reading = {
     const { title, date, status, last_run: run } = await get("documents/status", { id });
     return { id, title, date, status, strategy: run?.strategy, run: run?.run };
   },
-};
 
-export const api = {
-  ...reading,
+  // These need the gateway.
   state: () => get("state"),
   changes: (after) => get("changes", { after, limit: 500 }),
   health: () => get("health"),

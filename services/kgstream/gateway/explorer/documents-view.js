@@ -20,18 +20,15 @@ const selected = new Map();
 const [usage, table, selectedCount] = [el("div"), el("div"), el("span.muted", { "aria-live": "polite" })];
 const into = latestInto(table);
 const query = el("input", { type: "search", placeholder: "Search by name or title", "aria-label": "Search documents" });
-const status = el(
-  "select",
-  { "aria-label": "Status" },
-  el("option", { value: "" }, "Any status"),
-  STATUSES.map((s) => el("option", s)),
-);
+const statusOptions = [el("option", { value: "" }, "Any status"), STATUSES.map((name) => el("option", name))];
+const status = el("select", { "aria-label": "Status" }, statusOptions);
 const actions = {
   extract: button("Extract again", extractAgain),
   remove: button("Remove", () => apply("remove")),
   restore: button("Restore", () => apply("restore")),
   purge: button("Purge", purge, ".danger"),
 };
+const toolbar = el("div.toolbar", query, status, el("span.grow"), selectedCount, el("div.actions", Object.values(actions)));
 let filters;
 
 /** Returns the selected documents that an action can work on. */
@@ -45,15 +42,7 @@ status.onchange = () => go({ status: status.value, offset: null });
 
 export async function showDocuments({ moved }) {
   const view = byId("documents-view");
-  if (!view.hasChildNodes())
-    fill(
-      view,
-      el("h2", "Documents"),
-      el("div.toolbar", query, status, el("span.grow"), selectedCount, el("div.actions", Object.values(actions))),
-      table,
-      el("h3", "Usage"),
-      usage,
-    );
+  if (!view.hasChildNodes()) fill(view, el("h2", "Documents"), toolbar, table, el("h3", "Usage"), usage);
   if (moved && document.activeElement !== query) query.value = address.q ?? "";
   status.value = address.status ?? "";
   const before = filters;

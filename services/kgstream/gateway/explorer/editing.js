@@ -47,12 +47,12 @@ async function showResult(shows, edit) {
 /** Opens a form whose `submit` makes an edit, and then shows the result in the inspector. */
 export async function editDialog(shows, { submit, ...form }) {
   let edit;
-  async function save(cancelled) {
+  async function attempt(cancelled) {
     const made = await submit();
     if (!cancelled.aborted) edit = made;
     else if (made) takeBack(made);
   }
-  await formDialog({ ...form, cancellable: true, submit: save });
+  await formDialog({ ...form, cancellable: true, submit: attempt });
   if (edit) await showResult(shows, edit);
 }
 
@@ -64,16 +64,14 @@ async function takeBack(edit) {
 }
 
 /** Only what the user changed is sent, so that later extractions can still update the other fields. */
-export const changesOf = (original, values) =>
-  Object.fromEntries(
-    Object.entries(values).filter(([name, value]) => JSON.stringify(value) !== JSON.stringify(original[name])),
-  );
+export function save(path, original, values) {
+  const differs = ([name, value]) => JSON.stringify(value) !== JSON.stringify(original[name] ?? "");
+  const changes = Object.fromEntries(Object.entries(values).filter(differs));
+  if (!original.id) return api.create(path, values);
+  return Object.keys(changes).length ? api.update(path, original.id, changes) : null;
+}
 
-const linesOf = ({ value }) =>
-  value
-    .split("\n")
-    .map((line) => line.trim())
-    .filter(Boolean);
+const linesOf = ({ value }) => value.split("\n").flatMap((line) => line.trim() || []);
 
 const area = (label, lines) => field(label, { tag: "textarea", rows: 2, value: lines.join("\n") });
 
@@ -101,15 +99,8 @@ export async function editEntity(entity = { name: "", type: "", description: "",
     content: [name, type, description, aliases, properties],
     confirm: "Save",
     submit() {
-      const changes = changesOf(entity, {
-        name: name.value,
-        type: type.value,
-        description: description.value,
-        aliases: linesOf(aliases),
-        properties: properties.pairs(),
-      });
-      if (!Object.keys(changes).length) return null;
-      return entity.id ? api.update("entities", entity.id, changes) : api.create("entities", changes);
+      const texts = { name: name.value, type: type.value, description: description.value };
+      return save("entities", entity, { ...texts, aliases: linesOf(aliases), properties: properties.pairs() });
     },
   });
 }
@@ -129,29 +120,21 @@ async function relate(entity) {
     title: `New relation from ${entity.name}`,
     content: [type, target, description],
     confirm: "Save",
-    submit: () =>
-      api.create("relations", {
-        source: entity.id,
-        target: target.chosen(),
-        type: type.value,
-        description: description.value,
-      }),
+    submit() {
+      const ends = { source: entity.id, target: target.chosen() };
+      return api.create("relations", { ...ends, type: type.value, description: description.value });
+    },
   });
 }
 
 async function editRelation(relation) {
+  const shown = { ...relation, type: words(relation.type) };
   const [type, description] = await relationFields(relation);
   await editDialog("relation", {
     title: "Edit relation",
     content: [type, description],
     confirm: "Save",
-    submit() {
-      const changes = changesOf(
-        { ...relation, type: words(relation.type) },
-        { type: type.value, description: description.value },
-      );
-      return Object.keys(changes).length ? api.update("relations", relation.id, changes) : null;
-    },
+    submit: () => save("relations", shown, { type: type.value, description: description.value }),
   });
 }
 

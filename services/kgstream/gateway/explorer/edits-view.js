@@ -3,13 +3,10 @@ import { api } from "./api.js";
 import { button, el, pagedList, sheet } from "./dom.js";
 import { undo } from "./editing.js";
 
-const editRow = (edit) =>
-  el(
-    "div.card.toolbar",
-    { "data-id": edit.id },
-    el("span.grow", edit.summary),
-    button("Undo", () => undo(edit)),
-  );
+function editRow(edit) {
+  const control = button("Undo", () => undo(edit));
+  return el("div.card.toolbar", { "data-id": edit.id }, el("span.grow", edit.summary), control);
+}
 
 export const showEdits = sheet(
   "edits-view",

@@ -49,11 +49,8 @@ async function showWorkspaces() {
   const select = byId("workspace");
   const open = (name) => location.assign(`?${new URLSearchParams({ workspace: name })}`);
   const names = [...new Set(["default", workspace, ...(await api.workspaces()).items])];
-  fill(
-    select,
-    names.map((value) => el("option", { value }, value)),
-    el("option", { value: "" }, "New workspace…"),
-  );
+  const options = names.map((value) => el("option", { value }, value));
+  fill(select, options, el("option", { value: "" }, "New workspace…"));
   select.value = workspace;
   select.onchange = () => {
     const chosen = select.value;
@@ -62,12 +59,7 @@ async function showWorkspaces() {
     if (chosen) return open(chosen);
     const name = field("Name", { required: true });
     const submit = () => api.checkWorkspace(name.value).then(() => open(name.value));
-    return formDialog({
-      title: "New workspace",
-      content: [name, "It has a graph of its own."],
-      confirm: "Open",
-      submit,
-    });
+    return formDialog({ title: "New workspace", content: [name, "It has a graph of its own."], confirm: "Open", submit });
   };
 }
 

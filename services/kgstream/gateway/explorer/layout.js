@@ -26,10 +26,8 @@ export function arrange(cy) {
   const aspect = cy.width() / cy.height() || 1.5;
   const taken = [];
   let corners = [{ x: 0, y: 0 }];
-  for (const part of cy
-    .elements()
-    .components()
-    .sort((a, b) => b.length - a.length)) {
+  const parts = cy.elements().components();
+  for (const part of parts.sort((a, b) => b.length - a.length)) {
     const nodes = part.nodes();
     if (nodes.length > 2) part.layout({ ...FORCES, quality: nodes.length > MANY ? "default" : "proof" }).run();
     else nodes.positions((_, index) => ({ x: index * 150, y: 0 }));

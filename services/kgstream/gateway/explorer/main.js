@@ -21,15 +21,12 @@ addEventListener("unhandledrejection", (event) => {
 });
 
 // The second click of a double click would hit whatever the first has put in that place, such as the next row's Undo.
-addEventListener(
-  "click",
-  (event) => {
-    if (event.detail < 2 || !event.target.closest("button:not(.repeats), [type=file], .option")) return;
-    event.preventDefault();
-    event.stopPropagation();
-  },
-  { capture: true },
-);
+function ignoreSecondClick(event) {
+  if (event.detail < 2 || !event.target.closest("button:not(.repeats), [type=file], .option")) return;
+  event.preventDefault();
+  event.stopPropagation();
+}
+addEventListener("click", ignoreSecondClick, { capture: true });
 
 document.title = `${workspace} · kgstream`;
 if (live) startHeader();

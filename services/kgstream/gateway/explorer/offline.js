@@ -25,11 +25,8 @@ function found(item) {
   return item;
 }
 
-function tally(items) {
-  const counts = Object.create(null);
-  for (const { type } of items) counts[type] = (counts[type] ?? 0) + 1;
-  return counts;
-}
+const tally = (items) =>
+  Object.fromEntries([...Map.groupBy(items, ({ type }) => type)].map(([type, alike]) => [type, alike.length]));
 
 function among(candidates, limit, edges) {
   const kept = indexed(candidates.slice(0, limit));
@@ -45,7 +42,6 @@ export const api = {
       entities: named.length,
       relations: stated.length,
       entity_types: tally(named),
-      relation_types: tally(stated),
     };
   },
   async overview({ type, document, limit }) {

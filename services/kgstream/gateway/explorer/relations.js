@@ -61,10 +61,10 @@ export async function relationRow(id, relation, entities) {
   return button([parts, " ", time && el("span.type", time)], () => inspect("relation", relation.id), ".row.relation");
 }
 
-/** A fact with no time of its own is only as recent as its document. */
+/** A fact with no time of its own is only as recent as the latest document that states it. */
 async function timeOrAge(relation) {
-  const stated = leadingStatement(relation);
-  const own = timeOf(relation);
-  const written = !own && stated.document && (await sourceOf(stated.document)).date;
-  return own || (written ? `said in ${written.slice(0, 4)}` : relation.rank && "undated");
+  if (timeOf(relation)) return timeOf(relation);
+  const sources = await Promise.all(relation.statements.flatMap(({ document }) => (document ? [sourceOf(document)] : [])));
+  const written = sources.flatMap(({ date }) => date ?? []).sort().at(-1);
+  return written ? `said in ${written.slice(0, 4)}` : relation.rank && "undated";
 }

@@ -77,16 +77,12 @@ async function notesSection(id, { dropped }, partlyRead) {
   }
   filter.oninput = debounced(show);
   await into(find());
-  const reasons = Object.entries(dropped)
-    .sort(([, a], [, b]) => b - a)
-    .map(([reason, total]) =>
-      button(
-        [el("span.name", words(reason)), el("span.type", number(total))],
-        () => ((filter.value = words(reason)), show()),
-        ".row",
-      ),
-    );
-  return el("section", el("h3", "Dropped, repaired and merged"), reasons, filter, notes);
+  function reasonRow([reason, total]) {
+    const label = [el("span.name", words(reason)), el("span.type", number(total))];
+    return button(label, () => ((filter.value = words(reason)), show()), ".row");
+  }
+  const reasons = Object.entries(dropped).sort(([, a], [, b]) => b - a);
+  return el("section", el("h3", "Dropped, repaired and merged"), reasons.map(reasonRow), filter, notes);
 }
 
 /** Says what became of a name, as far as the notes do not. */

@@ -20,10 +20,7 @@ function optionsOf(entities, pick) {
 export function startSearch() {
   const options = (entities) => optionsOf(entities, ({ id }) => inspect("entity", id));
   const others = (text) => [
-    {
-      label: el("span.muted", `Find passages about “${text}”`),
-      pick: () => go({ view: "ask", question: text }),
-    },
+    { label: el("span.muted", `Find passages about “${text}”`), pick: () => go({ view: "ask", question: text }) },
     {
       label: el("span.muted", `Search entities by meaning for “${text}”`),
       more: async () => options((await api.search(text)).map((hit) => hit.entity)),

@@ -2,7 +2,7 @@
 import { api } from "./api.js";
 import { DATE, field } from "./dialog.js";
 import { button, el } from "./dom.js";
-import { announce, changesOf, editDialog, pairsField } from "./editing.js";
+import { announce, editDialog, pairsField, save } from "./editing.js";
 import { statusIn } from "./times.js";
 
 const STATUSES = [
@@ -51,11 +51,7 @@ function edit(kind, path, stated) {
     confirm: "Save",
     submit() {
       const values = Object.fromEntries(inputs.map(({ name, value }) => [name, value]));
-      values.qualifiers = qualifiers.pairs();
-      if (!stated.id) return api.create(path, values);
-      const before = Object.fromEntries(Object.keys(values).map((name) => [name, stated[name] ?? ""]));
-      const changes = changesOf(before, values);
-      return Object.keys(changes).length ? api.update(path, stated.id, changes) : null;
+      return save(path, stated, { ...values, qualifiers: qualifiers.pairs() });
     },
   });
 }

@@ -24,7 +24,7 @@ export function leadingStatement({ statements, rank }) {
 }
 
 /** Reading as of a date hides no event, so those that come after it must be told apart. */
-export const comesLater = ({ from, at, rank }) => rank === "near" && !from && at?.slice(0, asOf().length) > asOf();
+export const comesLater = ({ from, at, rank }) => rank === "near" && !from && at?.slice(0, asOf()?.length) > asOf();
 
 /** Says why a relation does not hold, now or as of the date: "ended", "later", or the status in its type. */
 export function moodOf(relation) {

@@ -1,7 +1,7 @@
 // Sends files one at a time, and lists those that wait. They exist only in this page, so leaving it warns.
 import { api } from "./api.js";
 import { choice, formDialog } from "./dialog.js";
-import { button, byId, count, el, fill } from "./dom.js";
+import { button, byId, count, el } from "./dom.js";
 import { followRuns } from "./jobs.js";
 import { notify } from "./notices.js";
 
@@ -17,10 +17,7 @@ addEventListener("beforeunload", (event) => waiting.length && event.preventDefau
 
 function show() {
   title.textContent = `Sending ${count(waiting.length, "file")}. Keep this page open.`;
-  fill(
-    names,
-    waiting.map(({ file }) => el("p.name", file.name)),
-  );
+  names.replaceChildren(...waiting.map(({ file }) => el("p.name", file.name)));
   if (!waiting.length) card.remove();
   else if (!card.isConnected) byId("uploads").append(card);
 }
@@ -46,12 +43,8 @@ async function send({ file, fields, batch }) {
   const limit = (batch.limit ??= (await api.health()).max_file_mb);
   if (file.size > limit * MIB) throw new Error(`It is over the limit of ${limit} MiB (KGSTREAM_MAX_FILE_MB).`);
   // A folder looks like a file until it is read.
-  await file
-    .slice(0, 1)
-    .arrayBuffer()
-    .catch(() => {
-      throw new Error("It cannot be read. If it is a folder, drop the files inside it.");
-    });
+  const start = await file.slice(0, 1).arrayBuffer().catch(() => null);
+  if (!start) throw new Error("It cannot be read. If it is a folder, drop the files inside it.");
   const claimed = await claim(file.name, batch);
   if (!claimed) return;
   const form = new FormData();
