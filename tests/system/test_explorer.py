@@ -355,6 +355,16 @@ def test_reused_ids_are_asked_about_and_a_replacement_keeps_its_domain(page, vis
     assert api.read("/documents/status", id="a")["domain"] == "news"
 
 
+def test_a_file_is_read_in_the_encoding_that_the_user_names(page, visit, api):
+    visit()
+    button(page, "Add documents").click()
+    file = {"name": "note.txt", "mimeType": "text/plain", "buffer": "Mira Oss left Plzeň.".encode("cp1250")}
+    page.get_by_label("Files", exact=True).set_input_files(file)
+    page.get_by_label("Their encoding").fill("cp1250")
+    button(page, "Add").click()
+    expect(page.locator("#entity-list")).to_contain_text("Plzeň")
+
+
 def test_only_actions_that_can_work_are_offered(page, visit, api):
     api.add("a.pdf", FOUNDING)
     (job,) = api.post("/documents/upload", files={"file": ("a.pdf", b"%PDF-1.4 broken")}).json()["accepted"]
@@ -384,13 +394,15 @@ def test_entities_relations_and_values_are_added_and_changed_in_forms(page, visi
         button(page, "Save").click()
         expect(page.get_by_role("dialog")).to_have_count(0)
 
-    api.add("note", FOUNDING)
+    api.add("note", "Kelp Ltd, planned by Mira Oss, opened.")
     visit(f"relation={api.read('/graph/relations')['items'][0]['id']}")
+    # The type begins like that of a plan, and is none.
+    expect(page.locator("#inspector h2")).to_have_text("Kelp Ltd planned by Mira Oss")
     button(page, "Edit").click()
     save()
     button(page, "Edit").click()
-    save(Relation="started")
-    expect(page.locator("#inspector h2")).to_have_text("Mira Oss started Kelp Ltd")
+    save(Relation="honours")
+    expect(page.locator("#inspector h2")).to_have_text("Kelp Ltd honours Mira Oss")
 
     button(page, "New entity").click()
     save(Name="Tang AS", Type="Organization")
@@ -621,6 +633,8 @@ def test_rival_values_show_their_sentences_and_a_date_settles_their_conflict(pag
     visit(f"view=conflicts&entity={api.entity('Kelp Ltd')['id']}")
     expect(page.locator("details.value summary")).to_have_text("staff400 in 2024disputed1 other")
     expect(page.locator("details.value blockquote")).to_have_count(2)
+
+    expect(page.locator(".timeline .event")).to_have_text("in 2024 disputedstaff: 400")
 
     conflicts = page.locator("#conflicts-view")
     button(conflicts.locator(".stated", has_text="has 30 staff"), "Edit value").click()

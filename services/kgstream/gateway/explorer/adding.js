@@ -47,13 +47,14 @@ export async function optionFields(unset) {
 
 async function addDialog() {
   const files = field("Files", { type: "file", multiple: true });
+  const encoding = field("Their encoding, if a file was refused for it", { placeholder: "Such as cp1250" });
   const text = field("Or paste text", { tag: "textarea", rows: 6 });
   const name = field("A name for the pasted text", { placeholder: "Its first words" });
   const date = field("When they were written", { ...DATE, placeholder: "2019-06-30, if they do not say" });
   const options = await optionFields();
   await formDialog({
     title: "Add documents",
-    content: [files, text, el("div.columns", name, date), options],
+    content: [files, encoding, text, el("div.columns", name, date), options],
     confirm: "Add",
     async submit() {
       const firstWords = [...text.value.trim().split(/\s+/, 6).join(" ")].slice(0, 60).join("");
@@ -63,7 +64,7 @@ async function addDialog() {
       const claimed = firstWords && (await claim(name.value.trim() || firstWords));
       if (claimed) followRuns([await api.addText({ id: claimed.id, text: text.value, ...fields }, claimed.ifExists)]);
       else if (firstWords) throw new Error("Give the text another name.");
-      sendFiles([...files.files], fields);
+      sendFiles([...files.files], { ...fields, ...(encoding.value && { encoding: encoding.value }) });
     },
   });
 }

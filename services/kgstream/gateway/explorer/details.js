@@ -9,7 +9,7 @@ import { inspect } from "./inspector.js";
 import { dot, entityLabel } from "./palette.js";
 import { relationRow, relationsSection } from "./relations.js";
 import { signal } from "./signals.js";
-import { statementsSection, timelineSection, valuesSection } from "./statements.js";
+import { conflictsOf, statementsSection, timelineSection, valuesSection } from "./statements.js";
 import { verb } from "./times.js";
 
 // An entity that is not on the canvas is added to it with this many of its relations.
@@ -33,9 +33,10 @@ export async function entityDetails(id) {
   // The timeline and the forms are of all times, whatever the date.
   const [always, dated, evidence] = await Promise.all([read(), asOf() && read(asOf()), evidenceSection(id)]);
   const [entity, around] = dated || always;
+  const conflicts = await conflictsOf(always[0]);
   const [timeline, values, relations] = await Promise.all([
-    timelineSection(...always),
-    valuesSection(entity),
+    timelineSection(...always, conflicts),
+    valuesSection(entity, conflicts),
     relationsSection(id, around),
   ]);
   const expand = around.relations.length > 0 && button("Expand", () => signal("expand", id));

@@ -120,7 +120,8 @@ export const slice = (items, offset, limit = 50) => ({
 });
 
 /** Returns a `load` for `pagedList`. Its first page has `first` items, or all if that would leave just one. */
-export const pagesOf = (items, first) => (offset) => slice(items, offset, offset || items.length === first + 1 ? 50 : first);
+export const pagesOf = (items, first) => (offset) =>
+  slice(items, offset, offset || items.length === first + 1 ? 50 : first);
 
 export const number = (value) => value.toLocaleString("en");
 export const count = (value, one, many = `${one}s`) => `${number(value)} ${value === 1 ? one : many}`;

@@ -20,7 +20,7 @@ const valuesOf = (id) => `entities/${id}/values`;
 export const statementActions = (relation, statement) => actions("statement", statementsOf(relation), statement);
 export const valueActions = (entityId, value) => actions("value", valuesOf(entityId), value);
 export const addValue = ({ id }) => edit("value", valuesOf(id), {});
-export const addStatement = (relation) => edit("statement", statementsOf(relation), { status: statusIn(relation.type) });
+export const addStatement = (relation) => edit("statement", statementsOf(relation), { status: statusIn(relation) });
 
 function actions(kind, path, stated) {
   const named = (control) => Object.assign(control, { ariaLabel: `${control.textContent} ${kind}` });

@@ -41,11 +41,15 @@ export async function statementsSection(relation) {
   return section("Statements", await Promise.all(cards), relation.truncated, add);
 }
 
+/** Only an entity with several values for one key can have any, which saves most requests. */
+export async function conflictsOf({ id, values, truncated }) {
+  const hasRivals = truncated || new Set(values.map(({ key }) => key)).size < values.length;
+  return live && hasRivals ? (await api.conflicts({ entity: id, limit: 500 })).items : [];
+}
+
 /** Each key shows the value that holds. Under it are all that documents give, with their sentences. */
-export async function valuesSection(entity) {
+export async function valuesSection(entity, conflicts) {
   const byKey = [...Map.groupBy(entity.values, ({ key }) => key)];
-  const mayConflict = live && (entity.truncated || byKey.length < entity.values.length);
-  const conflicts = mayConflict ? (await api.conflicts({ entity: entity.id, limit: 500 })).items : [];
   const keys = byKey.map(async ([key, values]) => {
     const holding = Object.hasOwn(entity.properties, key) ? entity.properties[key] : undefined;
     const rivals = new Set(values.map(({ value }) => value).filter((value) => value !== holding)).size;
@@ -68,20 +72,22 @@ export async function valuesSection(entity) {
 }
 
 /** Lists the entity's dated values, and the dated statements of the relations in `around`, latest first. */
-export async function timelineSection(entity, around) {
+export async function timelineSection(entity, around, conflicts) {
   const names = new Map(around.entities.map(({ id, name }) => [id, name]));
   const name = (id) => (id === entity.id ? el("span.own", entity.name) : names.get(id));
   const start = ({ from, at, until }) => from ?? at ?? until;
   const ofRelations = around.relations.flatMap((relation) =>
     relation.statements.filter(start).map((stated) => {
       const label = [name(relation.source), " ", el("span.verb", plainVerb(relation)), " ", name(relation.target)];
-      const content = eventOf(stated, label, relation.ended ? "ended" : statusIn(relation.type));
+      const content = eventOf(stated, label, relation.ended ? "ended" : statusIn(relation));
       return { stated, row: button(content, () => inspect("relation", relation.id), ".event") };
     }),
   );
-  const ofValues = entity.values
-    .filter(start)
-    .map((stated) => ({ stated, row: el("div.event", eventOf(stated, `${words(stated.key)}: ${stated.value}`)) }));
+  const disputed = new Set(conflicts.flatMap(({ values }) => values.map(({ id }) => id)));
+  const ofValues = entity.values.filter(start).map((stated) => {
+    const content = eventOf(stated, `${words(stated.key)}: ${stated.value}`, disputed.has(stated.id) && "disputed");
+    return { stated, row: el("div.event", content) };
+  });
   const dated = [...ofRelations, ...ofValues].sort((a, b) => start(b.stated).localeCompare(start(a.stated)));
   // Several documents may say the same.
   const events = [...new Map(dated.map(({ row }) => [row.textContent, row])).values()];

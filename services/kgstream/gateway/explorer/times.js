@@ -2,9 +2,11 @@
 import { asOf } from "./api.js";
 import { el, words } from "./dom.js";
 
-// What is denied, planned or alleged is on a relation of its own, whose type says so.
-const PREFIX = /^(not|planned|alleged)_/;
-export const statusIn = (type) => type.match(PREFIX)?.[1].replace("not", "denied");
+/** What is denied, planned or alleged is on a relation of its own. A type such as `planned_by` only looks like one. */
+export function statusIn({ type, statements }) {
+  const status = type.match(/^(not|planned|alleged)_/)?.[1].replace("not", "denied");
+  return !statements.length || statements.some((stated) => stated.status === status) ? status : undefined;
+}
 
 /** Returns a text such as "2015 – 2019" or "from 2015", which is empty if no time is stated. */
 export function periodOf({ from, until, at }) {
@@ -28,8 +30,8 @@ export const comesLater = ({ from, at, rank }) => rank === "near" && !from && at
 
 /** Says why a relation does not hold, now or as of the date: "ended", "later", or the status in its type. */
 export function moodOf(relation) {
-  const { type, ended, rank, statements } = relation;
-  if (statusIn(type)) return statusIn(type);
+  const { ended, rank, statements } = relation;
+  if (statusIn(relation)) return statusIn(relation);
   if (rank && statements.length && statements.every(comesLater)) return "later";
   // As of a date, what had a stated end before it is hidden, so any end that is left was still to come.
   return ended && rank !== "covers" && !(rank && leadingStatement(relation).until) ? "ended" : undefined;
@@ -42,7 +44,7 @@ export function timeOf(relation) {
   return [periodOf(stated), stated.status === "ending" ? "ending" : ended].filter(Boolean).join(", ");
 }
 
-export const plainVerb = ({ type }) => words(type.replace(PREFIX, ""));
+export const plainVerb = (relation) => words(statusIn(relation) ? relation.type.replace(/^[a-z]+_/, "") : relation.type);
 
 /** Builds the verb, which also says if the relation does not hold. */
 export function verb(relation) {

@@ -22,7 +22,7 @@ function show() {
   else if (!card.isConnected) byId("uploads").append(card);
 }
 
-/** `fields` are the extraction options and the date. */
+/** `fields` are the extraction options, the date and the encoding. */
 export async function sendFiles(files, fields = {}) {
   const idle = !waiting.length;
   // `batch` remembers an answer that the user gave for all of these files.
