@@ -1,7 +1,8 @@
 """Finds each group's context (title, date, headings, table header, the sentences before it) and each sentence's depth.
 
 Context is only ever text of the document. Headings and tables are known by their Markdown, which every reader writes.
-Plain text has none, so there a heading is a short line that stands alone and has no full stop.
+Plain text has none, so there a heading is a short line that stands alone and has no full stop. Among
+Markdown's headings, such a line counts if it is bold.
 """
 
 import re
@@ -100,9 +101,10 @@ class _Outline:
         if underline:
             return 1 if underline[1] else 2
         alone = parted and not gap.strip("\ufeff").strip() and _BLANK_LINE_NEXT.match(self._text, sentence.span.end)
-        plain = min(self._headings, default=_PLAIN_TITLE) >= _PLAIN_TITLE and self._header is None
-        if not (alone and plain and looks_like_heading(sentence.line) and sentence.line[0].isalnum()):
+        if not (alone and self._header is None and looks_like_heading(sentence.line) and sentence.line[0].isalnum()):
             return 0
+        if min(self._headings, default=_PLAIN_TITLE) < _PLAIN_TITLE:
+            return _PLAIN_SECTION if self._text.startswith(("**", "__"), sentence.span.end - 2) else 0
         # "Chapter 2" closes "Chapter 1", even if that was the first line.
         title = self._headings.get(_PLAIN_TITLE)
         is_sibling = title is not None and title.line.split()[:-1] == (sentence.line.split()[:-1] or None)

@@ -70,6 +70,7 @@ def lines_above_the_last(text, **options):
         ("Flaws\n\nSmuggling (CVE-2031-7)\n\nIt is mild.\n\nOss found it.", ["Smuggling (CVE-2031-7)", "Flaws"]),
         ("# Kelp\n\n- Mira Oss\n- Jon Tern\n\nLiv Aasen founded it.", ["Kelp"]),
         ("# Kelp\n\nMira Oss joined Varn AS\n\nLiv Aasen founded it.", ["Kelp"]),
+        ("# Team\n\n**Jon Hale, who led the firm**\n\nBorn in Bergen.", ["Jon Hale, who led the firm", "Team"]),
         ("Rain fell. Kelp has members.\n\n- Mira Oss\n- Jon Tern\n- Liv Aasen", ["Kelp has members."]),
         ("Members:\n\n1. Mira Oss came.\n2. Jon Tern came. He left.", ["Members:"]),
         ("Firms:\n\n- Kelp\n  - Mira Oss\n- Tern\n  - Jon Oss\n  - Liv Aasen", ["Tern", "Firms:"]),

@@ -15,8 +15,8 @@ Keep time and negation out of the type. Give no inverses. Link to a country, not
 with its names and dates, and quote a few words exactly. Skip what is asked, supposed or known from elsewhere."""
 QUALIFIERS = """\
 Optional keys, if stated: from, until (when it began, ended); at (when it happened or was measured; several split by \
-";"); status (ended if no until, ending, planned, denied); according_to. Dates are 2015, 2015-06 or 2015-06-30, as \
-cited or as "last May" follows from Date; of a range, the widest."""
+";"); status (ended if no until, ending, planned, alleged, denied); according_to. Dates are 2015, 2015-06 or \
+2015-06-30, as cited or as "last May" follows from Date; of a range, the widest."""
 
 
 def paragraph(*lines: str) -> str:

@@ -41,7 +41,11 @@ _STATUSES: dict[StatementStatus, re.Pattern[str]] = {
     ),
 }
 # Only these words assert a fact. Any other unknown status counts as alleged, which no query takes for a fact.
-_HOLDS = re.compile(r"active|acting|interim|completed?|done|confirmed|true|yes|actual|asserted|stated|fact|not ended")
+_HOLDS = re.compile(
+    r"active|acting|interim|permanent|(?:full|part) time|official|effective|valid|continuing|not ended|completed?|done"
+    r"|confirmed|true|yes|actual|asserted|stated|fact|elected|appointed|employed|married|signed|approved|closed"
+    r"|acquired|founded|published|released|won"
+)
 
 Pair = tuple[str, str]
 # The reason why a part of a record was left out, and that part.

@@ -12,7 +12,7 @@ from kgcore.text.words import folded_words
 def named_ends(
     source: str, target: str, entities: Sequence[FoundEntity], quote: str, cited: str
 ) -> tuple[int | None, int | None]:
-    """Returns the position of each end, or None for a name that is not listed. `cited` is the text that it cites."""
+    """Returns the position of each end, or None if it is not listed or is in doubt. `cited` is the cited text."""
 
     def told(bearers: list[int], *cues: str) -> int | None:
         """Returns the bearer whose kind the first telling cue names, as "the album" does."""
@@ -22,7 +22,10 @@ def named_ends(
         return None
 
     def chosen(bearers: list[int], *cues: str) -> int | None:
-        return next(iter(bearers), None) if (at := told(bearers, *cues)) is None else at
+        """Without a cue, bearers of one type are taken for one entity, since resolution will join them."""
+        if (at := told(bearers, *cues)) is None and len({fold(entities[one].type) for one in bearers}) == 1:
+            return bearers[0]
+        return at
 
     sources, targets = _bearers(source, entities), _bearers(target, entities)
     if sources != targets or len(sources) != 2:

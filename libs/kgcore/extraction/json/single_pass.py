@@ -124,7 +124,7 @@ class SinglePass(Task):
         if not (all(ends) and kind) or len(kind) > LONGEST_NAME:
             self.log.dropped_line("malformed_line", line, kind="relation")
         elif source is None or target is None:
-            detail = f"{ends[source is not None][:LONGEST_NAME]} is not among the answer's entities."
+            detail = f"{ends[source is not None][:LONGEST_NAME]} is not among the answer's entities, or is there twice."
             self.log.dropped_line("unknown_entity", line, kind="relation", detail=detail)
         else:
             relation = FoundRelation(

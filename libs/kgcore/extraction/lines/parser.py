@@ -30,6 +30,7 @@ from kgcore.extraction.lines.records import (
     parse_line,
     split_records,
 )
+from kgcore.filtering.numbers import numbers_in
 from kgcore.model.domain import Rules
 from kgcore.model.findings import FoundEntity, FoundRelation
 from kgcore.model.notes import NoteKind, Reason, excerpt
@@ -203,12 +204,12 @@ class AnswerParser:
     def _relation(self, record: RelationLine, line: str, listed: Sequence[FoundEntity]) -> None:
         source, target = _ends(record, listed, self._text)
         if source is None or target is None:
-            end = record.source if source is None else record.target
+            numbered = INDEX.fullmatch(record.source) and INDEX.fullmatch(record.target)
             # A name that pass 1 overlooked is no sign of a loop.
-            if self._text.contains(end) and not (INDEX.fullmatch(end) and len(end) < 4):
+            if not numbered and self._text.contains(record.source if source is None else record.target):
                 self._drop_invalid("unknown_entity", line, "relation")
             else:
-                self._drop("index_out_of_bounds" if INDEX.fullmatch(end) else "unknown_entity", line, "relation")
+                self._drop("index_out_of_bounds" if numbered else "unknown_entity", line, "relation")
                 self._detector.out_of_bounds()
             return
         relation = FoundRelation(
@@ -271,11 +272,19 @@ class AnswerParser:
 
 
 def _ends(record: RelationLine, listed: Sequence[FoundEntity], text: GroupText) -> tuple[int | None, int | None]:
-    """An end is a name or a number from the list. A listed name such as "7" is a number only beside another number."""
-    ends = record.source, record.target
+    """An end is a name or a number from the list. Beside a name, a number that the sentence has is a name too."""
+    ends, names = (record.source, record.target), [entity.name for entity in listed]
     indexes = map(INDEX.fullmatch, ends)
-    source, target = (int(index[1]) if index and 0 <= int(index[1]) < len(listed) else None for index in indexes)
-    if source is not None and target is not None and not {entity.name for entity in listed}.issuperset(ends):
-        return source, target
-    named = named_ends(*ends, listed, record.quote, text.cited(record.sentences))
-    return source if named[0] is None else named[0], target if named[1] is None else named[1]
+    numbers = [int(index[1]) if index and 0 <= int(index[1]) < len(listed) else None for index in indexes]
+    if None not in numbers and not set(ends) <= set(names):
+        return numbers[0], numbers[1]
+    cited = text.cited(record.sentences)
+
+    def meant(named: int | None, number: int | None) -> int | None:
+        if named is not None or number is None:
+            return named
+        is_written = any(str(number) in readings for readings in numbers_in(cited))
+        return None if is_written and names.count(names[number]) == 1 else number
+
+    source, target = named_ends(*ends, listed, record.quote, cited)
+    return meant(source, numbers[0]), meant(target, numbers[1])

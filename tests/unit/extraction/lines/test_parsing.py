@@ -214,6 +214,13 @@ def test_an_end_is_given_by_name_or_by_number(ends, expected):
     assert (relation.source, relation.target) == expected
 
 
+@pytest.mark.parametrize("end", ["Jordan", "2", "3 (line)"])
+def test_an_end_in_doubt_is_dropped(end):
+    listed = [*NAMED[:2], *NAMED[6:], *(FoundEntity(name="Jordan", type=kind) for kind in ("Person", "Location"))]
+    reader = read(f"R|Mira Oss|{end}|takes|S1|takes", listed=listed, text=["Mira Oss takes two on line 3 to Jordan."])
+    assert [one.reason for one in reader.items] == ["unknown_entity"]
+
+
 def test_named_relations_on_one_line_are_each_read():
     reader = read("R|Mira Oss|Kelp Ltd|founded|S1|founded R|Mira Oss|Tide|wrote|S2|wrote", listed=NAMED)
     assert [(one.type, one.quote) for one in reader.items] == [("founded", "founded"), ("wrote", "wrote")]

@@ -92,6 +92,7 @@ def test_no_cut_turns_a_denial_into_a_fact(separator):
         ("status=purple|from=2015", [{"from": "2015", "status": "alleged", "stated_as": "purple"}]),
         ("status=ended;unverified", [{"status": "alleged", "stated_as": "unverified"}]),
         ("status=acting", [{"stated_as": "acting"}]),
+        ("status=married", [{"stated_as": "married"}]),
         ("status=current", [{}]),
         ("former=yes|elected=yes|planned=no", [{"status": "ended", "elected": "yes", "planned": "no"}]),
         ("status=not yet", [{"status": "planned", "stated_as": "not yet"}]),
