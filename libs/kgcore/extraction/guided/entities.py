@@ -42,7 +42,9 @@ def titles_referred_to(group: Group, lines: Sequence[str]) -> list[str]:
     """Returns the title and the headings above the group, if a sentence opens without naming its subject."""
     titles = (strip_markup(one.line).partition(" (")[0] for one in group.context if one.kind in ("title", "heading"))
     unnamed = any(_REFERS_BACK.match(line) for line in lines)
-    return [title for title in titles if unnamed and title and not any(title in line for line in lines)]
+    # A long title that opens with words of the text is a headline about them: "Kelp Foods Names New Chief".
+    openings = {title: " ".join(title.split()[: 2 if title.count(" ") > 3 else None]) for title in titles if title}
+    return [title for title, words in openings.items() if unnamed and not any(words in line for line in lines)]
 
 
 class EntityExtraction:
@@ -98,7 +100,7 @@ class EntityExtraction:
         for line, line_tags in zip(self._lines, tags, strict=True):
             dates = find_dates(line)
             code = find_code(line) if mapping.wants_terms else []
-            names = [name for name in find_names(line, line_tags, dates) if not self._is_headline(len(spans), name)]
+            names = find_names(line, line_tags, dates)
             quantities = find_quantities(line, mapping.wants_counts) if mapping.default("NUMBER") else []
             plain_code = [span for span in code if re.search("^`|::", line[max(span.start - 1, 0) : span.end])]
             whole_dates = [date for date in dates if date.end - date.start > len("1999-00")]
@@ -111,14 +113,6 @@ class EntityExtraction:
             terms = find_terms(self._lines, spans, mapping, verb_cues(self._domain))
             spans = [without_overlaps([*named, *unnamed]) for named, unnamed in zip(spans, terms, strict=True)]
         return [[span for span in row if span.label != "DATE" or mapping.default("DATE")] for row in spans]
-
-    def _is_headline(self, index: int, name: MentionSpan) -> bool:
-        """Recognizes a headline's capitals taken for one name, as in "Kelp Foods Names New Chief"."""
-        line, sentences = self._lines[index], self._group.sentences
-        text = line[name.start : name.end]
-        heading = index < len(sentences) and sentences[index].line.startswith(("#", "title:")) and line.count(" ") > 3
-        repeated = any(text in other for other in self._lines if other != line)
-        return heading and name.label != "PER" and text.count(" ") > 1 and not repeated
 
     def _gather(self, spans: Sequence[Sequence[MentionSpan]]) -> list[_Candidate]:
         """Groups the spans into one candidate for each name. A stated alias counts as the name that it stands for."""

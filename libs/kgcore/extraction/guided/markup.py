@@ -9,7 +9,8 @@ _MARKUP = re.compile(
       | </?[a-zA-Z][^<>]{0,300}>
       | \b(?:https?://|www\.)[^\s<>)\]]*[^\s<>)\].,;:]
       | \*{1,3}(?=\S) | (?<=\S)\*{1,3} | (?<!\w)_{1,2}(?=[^\W_]+[ _]) (?=[^_]*_+(?!\w)) | [\[\]]
-      | ^\#+\ | ^[-*+>]\ | ^title:\ """,
+      | ^title:\ .*                                     # front matter's title, which the context holds too
+      | ^\#+\ | ^[-*+>]\ """,
     re.VERBOSE,
 )
 _CODE = re.compile(

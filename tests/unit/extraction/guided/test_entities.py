@@ -77,8 +77,9 @@ async def test_plain_nouns_are_no_entities_in_ordinary_text(read):
 
 async def test_a_headline_s_capitals_make_no_name_and_a_timestamp_is_its_day(read):
     front_matter = "---\ndate: 2015-09-04T21:00:00Z\ntitle: Kelp Foundation Elects Board of Directors\n---"
-    text = f"{front_matter}\n\nThe Kelp Foundation met."
-    assert (await read(text)).types == {"2015-09-04": "Date", "Kelp Foundation": "Organization"}
+    text = f"{front_matter}\n\nThe Kelp Foundation met. It voted."
+    reading = await read(text, title="Kelp Foundation Elects Board of Directors")
+    assert reading.types == {"2015-09-04": "Date", "Kelp Foundation": "Organization"}
 
 
 async def test_a_name_in_a_list_of_firms_is_a_firm(read):
