@@ -9,7 +9,7 @@ from contextlib import AsyncExitStack
 from pydantic import SecretStr
 
 from kgcore.engine import Engine
-from kgcore.errors import Unavailable
+from kgcore.errors import Problem, Unavailable
 from kgcore.urls import redact_url
 from kgstream.bus.address import record_broker, sole_owner
 from kgstream.bus.connection import connect
@@ -44,18 +44,24 @@ async def up(settings: Settings, nats_port: int | None, stopping: asyncio.Event,
             await stack.enter_async_context(child)
         stack.push_async_callback(lambda: asyncio.gather(*(child.stop() for child in children.values())))
 
-        registry = ReplicaRegistry(bus)
-        told = None
-        while not stopping.is_set() and (problem := (await registry.load()).blocking_problem()):
-            if failed := [name for name, child in children.items() if child.exits]:
+        registry, told = ReplicaRegistry(bus), None
+        while not stopping.is_set() and (problem := await _blocking_problem(registry)):
+            if not told and (failed := [name for name, child in children.items() if child.exits]):
                 raise Unavailable("service_failed", f"The {failed[0]} did not start; its message is above.")
             if problem.code not in ("no_replica", told):
                 told = problem.code
-                tell(f"kgstream accepts documents, and waits. {problem.message}")
+                tell(f"kgstream has started, and waits. {problem.message}")
             await asyncio.sleep(0.2)
         if not stopping.is_set():
             tell(f"kgstream is up. Publish to kg.ingest at {redact_url(url)}, or run `kgstream submit FILE`.")
         await stopping.wait()
+
+
+async def _blocking_problem(registry: ReplicaRegistry) -> Problem | None:
+    try:
+        return (await registry.load()).blocking_problem()
+    except Unavailable as error:
+        return error.problem
 
 
 async def _check_parts(settings: Settings) -> None:
