@@ -5,6 +5,7 @@ const PADDING = 6;
 const NUDGES = 100;
 // Beyond this many nodes, the full force layout would hold the page up for seconds.
 const MANY = 200;
+const FEW = 40;
 
 const FORCES = {
   name: "fcose",
@@ -14,7 +15,8 @@ const FORCES = {
   nodeDimensionsIncludeLabels: true,
   packComponents: false,
   tile: false,
-  nodeRepulsion: 9000,
+  // A small drawing can afford to spread out, which makes room for its lines' labels.
+  nodeRepulsion: (node) => (node.cy().nodes().length <= FEW ? 40_000 : 9000),
   // A line should show on both sides of its label.
   idealEdgeLength: (edge) => (edge.data("crowded") ? 130 : Math.min(220, 40 + 6.5 * edge.data("label").length)),
   numIter: 1000,
