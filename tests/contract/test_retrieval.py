@@ -1,11 +1,13 @@
 """Retrieval on each store. The index has no vectors here, so passages are found by their words and names."""
 
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
 from msgspec.structs import replace
 
 from kgcore.errors import Rejected, Unavailable
+from kgcore.query import retrieval, topics
 from kgcore.query.limits import NOTHING_MATCHES, Limit
 from kgcore.query.retrieval import retrieve
 from kgcore.record.passages import token
@@ -177,6 +179,32 @@ def test_passages_follow_versions_removals_and_purges_in_their_own_workspace(sto
     assert documents(workspace, "zebra") == ["a"]
     act.purge("a", act.next_order())
     assert documents(workspace, "zebra") == []
+
+
+def replace_during(monkeypatch, workspace, module, name):
+    """Has another thread commit a new version of the document "a" when the function is first called."""
+    function = getattr(module, name)
+
+    def after_a_commit(*arguments):
+        monkeypatch.setattr(module, name, function)
+        with ThreadPoolExecutor() as pool:
+            pool.submit(add, workspace, "a", ("Mira Oss", "leads", KELP)).result()
+        return function(*arguments)
+
+    monkeypatch.setattr(module, name, after_a_commit)
+
+
+def test_a_document_that_is_replaced_during_a_question_is_still_found(workspace, monkeypatch):
+    add(workspace, "a", ("Mira Oss", "founded", KELP))
+    replace_during(monkeypatch, workspace, retrieval, "Chain")
+    assert documents(workspace, "Kelp Ltd", document="a") == ["a"]
+
+
+def test_a_document_that_is_replaced_while_topics_are_found_is_still_listed(workspace, monkeypatch, tmp_path):
+    add(workspace, "a", ("Mira Oss", "founded", KELP))
+    replace_during(monkeypatch, workspace, topics, "find_clusters")
+    (topic,) = topics.Topics(tmp_path / "topics").page(workspace).items
+    assert (topic.documents[0].id, topic.evidence[0].text) == ("a", "Mira Oss founded Kelp Ltd.")
 
 
 def test_purged_words_leave_the_files_of_the_index(tmp_path):

@@ -54,11 +54,15 @@ def retrieve(workspace: Workspace, index: VectorIndex, question: str, count: int
     if not 1 <= count <= MOST_PASSAGES:
         raise Rejected("bad_limit", f"The limit on passages is from 1 to {MOST_PASSAGES}.")
     meaning = Meaning(workspace, index, question)
-    with workspace.passages.rows.read_transaction() as tx:
-        picks = Chain(workspace, tx, question, limit, meaning).run(count)
-        if not picks:
-            return Retrieval(vectors_ready=meaning.ready, message=NOTHING_MATCHES if picks is None else NOTHING_FOUND)
-        facts = facts_in(tx, [pick.passage for pick in picks])
+    for _ in range(2):
+        with workspace.passages.rows.read_transaction() as tx:
+            revision, picks = workspace.changes.revision(), Chain(workspace, tx, question, limit, meaning).run(count)
+            facts = facts_in(tx, [pick.passage for pick in picks or ()])
+        # On Neo4j, a document that is replaced during the read shows neither its old passages nor its new ones.
+        if picks or workspace.changes.revision() == revision:
+            break
+    if not picks:
+        return Retrieval(vectors_ready=meaning.ready, message=NOTHING_MATCHES if picks is None else NOTHING_FOUND)
     # A pick may gain from the one before it, and is then given that one's score, so that scores never rise.
     scores = accumulate((pick.score for pick in picks), min)
     items = (_shown(workspace, *each) for each in zip(picks, scores, facts, strict=True))

@@ -9,7 +9,8 @@ import msgspec
 from kgcore.errors import Rejected
 from kgcore.model.graph import Entity, Evidence, Page
 from kgcore.query.clustering import MOST_KEPT, Cluster, find_clusters
-from kgcore.record.rows import check_page
+from kgcore.record.rows import check_page, under
+from kgcore.record.schema import DOCUMENT, document_node_id
 from kgcore.record.workspace import Workspace
 from kgcore.stores.vectors.collection import collection_name
 
@@ -53,8 +54,9 @@ class Topics:
             raise Rejected("bad_page", f"A topic lists from 0 to {MOST_KEPT} entities, and as many documents.")
         with workspace.snapshot():
             clusters = self._clusters(workspace)
+            ids = _document_ids(workspace)
             shown = enumerate(clusters[offset : offset + limit], offset + 1)
-            topics = tuple(_topic(workspace, number, cluster, entities, documents) for number, cluster in shown)
+            topics = tuple(_topic(workspace, ids, n, cluster, entities, documents) for n, cluster in shown)
         return Page(topics, len(clusters), offset)
 
     def forget(self, workspace: str) -> None:
@@ -62,7 +64,7 @@ class Topics:
             file.unlink(missing_ok=True)
 
     def _clusters(self, workspace: Workspace) -> list[Cluster]:
-        file = self._folder / f"{collection_name(workspace.name)}.{workspace.associations.version()}"
+        file = self._folder / f"{collection_name(workspace.name)}.{_version(workspace)}"
         with self._computing:
             if self._last[0] != file:
                 self._last = file, _read(file) or self._compute(workspace, file)
@@ -77,6 +79,19 @@ class Topics:
         return clusters
 
 
+def _version(workspace: Workspace) -> str:
+    """The random id of the latest change tells apart two graphs that had the same place, counts and revision."""
+    latest = workspace.changes.after(max(workspace.changes.revision() - 1, 0))
+    return "-".join([workspace.associations.version(), *(change.id for change in latest)])
+
+
+def _document_ids(workspace: Workspace) -> dict[str, str]:
+    """Maps the hash by which a cluster knows each document to that document's id."""
+    with workspace.passages.rows.read_transaction() as tx:
+        (rows,) = tx.scan([under(DOCUMENT)], values=False)
+    return {document_node_id(workspace.name, id): id for id in (key.removeprefix(DOCUMENT) for key, _ in rows)}
+
+
 def _read(file: Path) -> list[Cluster] | None:
     """A file that another process is still writing is not valid JSON, and so counts as absent."""
     try:
@@ -85,17 +100,18 @@ def _read(file: Path) -> list[Cluster] | None:
         return None
 
 
-def _topic(workspace: Workspace, number: int, cluster: Cluster, entities: int, documents: int) -> Topic:
+def _topic(
+    workspace: Workspace, ids: dict[str, str], number: int, cluster: Cluster, entities: int, documents: int
+) -> Topic:
     main = workspace.graph.entities_by_id(cluster.entities[: max(entities, _NAMES_IN_LABEL)])
-    listed = cluster.documents[:documents]
-    known = workspace.passages.one_of_each([node for node, _ in listed] + [ref[0] for ref in cluster.sentences])
-    cited = [(known[node].document, text, span) for node, text, span in cluster.sentences]
+    listed = ((workspace.documents.get(ids[node]), count) for node, count in cluster.documents[:documents])
+    cited = [(ids[node], text, span) for node, text, span in cluster.sentences]
     return Topic(
         number=number,
         label=", ".join(entity.name for entity in main[:_NAMES_IN_LABEL]),
         size=cluster.size,
         sources=cluster.sources,
         entities=tuple(main[:entities]),
-        documents=tuple(TopicDocument(known[node].document, known[node].title, count) for node, count in listed),
+        documents=tuple(TopicDocument(each.id, each.title, count) for each, count in listed),
         evidence=tuple(map(workspace.associations.quoted(cited).__getitem__, cited)),
     )

@@ -137,12 +137,6 @@ class Passages:
             lists = tx.load({id: _LISTS + document_node_id(tx.workspace, id) for id in documents}, dict[str, str])
         return [id for ids in lists.values() for id in ids]
 
-    def one_of_each(self, document_nodes: Iterable[str]) -> dict[str, Passage]:
-        """Maps the id of each document's node to one of its passages, which has the document's own id and title."""
-        with self.rows.read_transaction() as tx:
-            lists = tx.load({node: _LISTS + node for node in document_nodes}, dict[str, str])
-            return {each.id.partition("-")[0]: each for each in self.by_id(map(min, lists.values()))}
-
     def all_ids(self) -> Iterator[str]:
         for batch in batches(self.rows, _LISTS):
             yield from (id for _, value in batch for id in decode(value, dict[str, str]))

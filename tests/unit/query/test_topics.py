@@ -1,9 +1,13 @@
+from contextlib import closing
+
 import pytest
 
 from kgcore.errors import Rejected
 from kgcore.query import topics as module
 from kgcore.query.overview import is_about_everything
 from kgcore.query.topics import Topics
+from kgcore.record.workspace import Workspace
+from kgcore.stores.sqlite import SqliteGraph
 from kgstream import KnowledgeGraph
 from tests.support.versions import add, org, person
 
@@ -58,6 +62,15 @@ def test_the_cache_serves_other_processes_until_the_graph_changes(workspace, tmp
     [file] = (tmp_path / "topics").iterdir()
     file.write_text("damaged")
     assert Topics(tmp_path / "topics").page(workspace) == after
+
+
+def test_the_cache_does_not_outlive_a_wiped_store(topics, tmp_path):
+    for name in ("Mira Oss", "Jon Berg"):
+        with closing(SqliteGraph(tmp_path)) as store:
+            add(workspace := Workspace(store, "default"), "a", (person(name), "works_for", KELP))
+            assert name in topics.page(workspace).items[0].label
+        for file in tmp_path.glob("graph.sqlite*"):
+            file.unlink()
 
 
 def test_a_folder_that_cannot_be_written_leaves_the_cache_in_memory(workspace, tmp_path, monkeypatch):
