@@ -43,7 +43,8 @@ def _bearers(end: str, entities: Sequence[FoundEntity]) -> list[int]:
         for form in (fold_case, fold):
             if found := [at for at, entity in enumerate(entities) if form(entity.name) == form(name)]:
                 return found if len({fold_case(entities[at].name) for at in found}) == 1 else []
-    found = [at for at, entity in enumerate(entities) if fold(end) in map(fold, entity.aliases)]
+    # A small model runs the name together with the type that the list gives after it.
+    found = [at for at, one in enumerate(entities) if fold(end) in map(fold, (*one.aliases, f"{one.name} {one.type}"))]
     found = found or [at for at, entity in enumerate(entities) if agreeing(end, entity.name)]
     return found if len({fold_case(entities[at].name) for at in found}) == 1 else []
 

@@ -28,6 +28,8 @@ _MOST_SENTENCES = 200
 
 _DECORATION = " \t*`\ufeff"
 _RECORD = re.compile(r"(?:[-*•+>|`\s\ufeff]|\d{1,4}[.):])*([EPR])[\s*`]*\|(.*)", re.IGNORECASE | re.DOTALL)
+# A small model may start an entity's line with the initial of its type, as in "L|Bergen|Location".
+_TYPE_INITIAL = re.compile(r"^([A-DF-OQS-Z])(?=\|[^|]+\|\1[a-z]+\|)")
 _PIPE = re.compile(r"(?<!\\)\|")
 _NOTHING = re.compile(r"[\W_]*none(?:[\W_]*| ?[-–—(:.] ?[^|]*)", re.IGNORECASE)
 # This matches code fences, table rules, and an echo of the format from the prompt.
@@ -116,7 +118,7 @@ def parse_line(line: str, in_text: Callable[[str], bool], is_entity: Callable[[s
     line = _ESCAPED_BREAK.sub("", _END_TOKEN.sub("", line).strip()).rstrip(" ;,")
     if _FORMATTING.fullmatch(line):
         return NonRecord.FORMATTING
-    match = _RECORD.fullmatch(line)
+    match = _RECORD.fullmatch(_TYPE_INITIAL.sub("E", line))
     if not match:
         return NonRecord.NONE if _NOTHING.fullmatch(line) else NonRecord.PROSE
     letter, rest = match[1].upper(), match[2]

@@ -199,6 +199,7 @@ NAMED = [
         ("Mira Oss|Kelp Ltd", (0, 1)),
         ("mira oss|Kelp Ltd (Organization)", (0, 1)),
         ("The Keeper|Kelp", (0, 1)),
+        ("Mira Oss Person|Kelp Ltd", (0, 1)),
         ("Mira Oss|3", (0, 3)),
         ("Mira Oss|Tide (single)", (0, 3)),
         ("Tide (single)|Tide", (3, 2)),
@@ -230,6 +231,11 @@ def test_named_relations_on_one_line_are_each_read():
 def test_an_unlisted_end_is_dropped_and_is_a_loop_only_if_the_text_lacks_it(name, loop):
     reader = read(*(f"R|Mira Oss|{name}|{kind}|S2|is in\n" for kind in ("visited", "left", "likes")), listed=NAMED)
     assert ([one.reason for one in reader.items], reader.loop) == (["unknown_entity"] * 3, loop)
+
+
+def test_the_initial_of_a_type_may_stand_for_e():
+    reader = read("L|Bergen|Location|S2|A town\nO|Kelp Ltd|Organization||S1|A firm\nL|city|Bergen|S2|A town")
+    assert [one.name for one in only(reader)] == ["Bergen", "Kelp Ltd"]
 
 
 def test_a_type_with_a_question_mark_is_no_fact():
