@@ -16,7 +16,7 @@ case $health in
   *'"status":"ok"'*) exit 0 ;;
   *'no space left'* | *'disk quota'*)
     free_kib=$(df -Pk "$1" | awk 'NR == 2 { print $4 }')
-    [ "$free_kib" -lt 8192 ] || kill "$3"
+    if [ "${free_kib:-0}" -ge 8192 ]; then kill "$3"; fi
     ;;
 esac
 echo "$health" >&2

@@ -33,9 +33,9 @@ def catch_up(api: httpx.Client, db: sqlite3.Connection) -> None:
         # The elements and the position are saved in one transaction, so a crash cannot part them.
         with db:
             position = db.execute("SELECT revision, change FROM position").fetchone()
-            changes = changes_from(api, position[0]) if position else []
+            changes = changes_from(api, position[0]) if position else None
             # Another history can reach the same revision, but its change there has another id.
-            if position != position_of(changes[:1]):
+            if changes is None or position != position_of(changes[:1]):
                 changes = load_export(api, db)
             elif len(changes) > 1:
                 apply(api, db, changes[1:])
@@ -46,10 +46,10 @@ def catch_up(api: httpx.Client, db: sqlite3.Connection) -> None:
         print(f"at revision {position[0]}", flush=True)
 
 
-def changes_from(api: httpx.Client, revision: int) -> list[Change]:
-    """Returns a page of changes that starts with the one at `revision`, or none if that is not kept."""
+def changes_from(api: httpx.Client, revision: int) -> list[Change] | None:
+    """Returns a page of changes that starts with the one at `revision`, or None if that is not kept."""
     response = api.get("/changes", params={"after": max(revision - 1, 0)})
-    return [] if response.status_code == 410 else list(response.raise_for_status().json()["items"])
+    return None if response.status_code == 410 else list(response.raise_for_status().json()["items"])
 
 
 def position_of(changes: list[Change]) -> tuple[int, str | None]:
@@ -58,12 +58,12 @@ def position_of(changes: list[Change]) -> tuple[int, str | None]:
 
 def load_export(api: httpx.Client, db: sqlite3.Connection) -> list[Change]:
     """Returns a change that the export includes. It is read first, so that it cannot be of a later history."""
-    included = changes_from(api, api.get("/state").raise_for_status().json()["revision"])[:1]
+    included = changes_from(api, api.get("/state").raise_for_status().json()["revision"]) or []
     export = api.get("/export", timeout=None).raise_for_status().json()
     for kind in KINDS:
         db.execute(f"DELETE FROM {kind}")
     save(db, export)
-    return included
+    return included[:1]
 
 
 def apply(api: httpx.Client, db: sqlite3.Connection, changes: list[Change]) -> None:

@@ -203,6 +203,12 @@ def test_up_accepts_documents_and_waits_while_neo4j_is_starting(tmp_path, model,
         wait_until(lambda: "is up" in log.read_text())
 
 
+def test_up_does_not_wait_for_a_neo4j_whose_url_is_malformed(tmp_path):
+    installed("nats.sh")
+    settings = {"data_dir": tmp_path, "neo4j_url": "htp://127.0.0.1"}
+    assert "should look like" in kgstream("up", "--nats-port", free_port(), settings=settings, status=1).stderr
+
+
 def test_up_does_not_take_another_server_on_its_port_for_its_own(tmp_path, nats):
     assert "in use" in kgstream("up", "--nats-port", nats.port, settings={"data_dir": tmp_path}, status=1).stderr
 

@@ -1,10 +1,14 @@
 """Following the graph: through the gateway, the command, Python and the example mirror."""
 
 import io
+import runpy
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
+import httpx
 import pytest
 
 from kgstream import KgError, KnowledgeGraph
@@ -102,6 +106,27 @@ def test_a_mirror_is_not_fooled_by_another_history_that_has_reached_its_revision
     subprocess.run([*mirror_command(gateway, api.workspace), "--once"], check=True)
 
     assert mirrored("copy.sqlite") == graph_of(api.read("/export"))
+
+
+def test_a_mirror_that_began_empty_starts_again_once_the_first_changes_are_gone():
+    def gateway(request):
+        after, empty = int(request.url.params.get("after", 0)), {"entities": [], "relations": []}
+        change = {"revision": revision, "id": "latest"}
+        bodies = {
+            "/state": {"revision": revision},
+            "/export": empty | {"entities": [{"id": "e1"}] * bool(revision)},
+            "/changes": {"items": [change] * bool(revision)},
+        }
+        gone = request.url.path == "/changes" and after < revision - 1
+        return httpx.Response(410 if gone else 200, json=bodies[request.url.path])
+
+    mirror = runpy.run_path(ROOT / "examples/mirror.py")
+    api = httpx.Client(base_url="http://gateway", transport=httpx.MockTransport(gateway))
+    with api, closing(sqlite3.connect("copy.sqlite")) as db:
+        db.executescript(mirror["SCHEMA"])
+        for revision in (0, 200_000):
+            mirror["catch_up"](api, db)
+            assert len(mirrored("copy.sqlite")["entities"]) == bool(revision)
 
 
 def test_every_door_states_the_same_revision_and_elements(gateway, api, graph):

@@ -169,10 +169,11 @@ def test_a_purge_that_failed_at_its_first_step_spares_the_answers_of_a_resubmiss
     assert b"Hemmelig" not in (tmp_path / "data/answers.sqlite").read_bytes()
 
 
-def test_a_purge_erases_answers_that_were_saved_for_a_graph_since_replaced(tmp_path, model):
+@pytest.mark.parametrize("earlier", [1, 2, 3])
+def test_a_purge_erases_answers_that_were_saved_for_a_graph_since_replaced(tmp_path, model, earlier):
     settings = {"data_dir": tmp_path / "data", **model.settings}
     with KnowledgeGraph(**settings) as graph:
-        for number in range(5):
+        for number in range(earlier):
             graph.extract(NOTE, id=f"earlier{number}")
         graph.extract(SECRET, id="a")
     for path in (tmp_path / "data").glob("graph.sqlite*"):

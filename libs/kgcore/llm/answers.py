@@ -106,12 +106,12 @@ class GroupAnswers:
 async def forget_until(store: SavedAnswers, run: Run, latest: Order | None = None) -> None:
     """Erases all that a document has saved, except the answers of runs that are ordered after `run`.
 
-    No run is ordered after `latest`, so a label past it comes from a graph that has since been replaced.
+    No run has reached the order `latest`, so a label from there on comes from a graph that has since been replaced.
     """
 
     def unwanted(value: bytes) -> bool:
         order = _decode(value).order
-        return order <= run.order or (latest is not None and order > latest)
+        return order <= run.order or (latest is not None and order >= latest)
 
     await store.forget(run.workspace, run.document, unwanted)
 

@@ -70,11 +70,18 @@ async def _check_parts(settings: Settings) -> None:
             await asyncio.to_thread(lambda: engine.store.ping())
         except Unavailable as error:
             # Neo4j takes a while to start, and the services wait for it.
-            if not (settings.neo4j_url and error.problem.code == "graph_unavailable"):
+            if not (settings.neo4j_url and _may_be_starting(error.__cause__)):
                 raise
         if engine.client:
             await engine.client.probe()
         await engine.strategy(engine.default_strategy).prepare()
+
+
+def _may_be_starting(cause: BaseException | None) -> bool:
+    """A wrong password or a malformed URL is not worth waiting for."""
+    from neo4j.exceptions import ServiceUnavailable, SessionExpired, TransientError
+
+    return isinstance(cause, (ServiceUnavailable, SessionExpired, TransientError))
 
 
 def _environment(settings: Settings) -> dict[str, str]:
