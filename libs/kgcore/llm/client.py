@@ -105,10 +105,12 @@ class ChatClient:
                     self._failing.add(hash(tuple(messages)))
                 await self._prepare_retry(fault, counts)
 
-    async def complete(self, messages: Sequence[Message]) -> MeteredText:
+    async def complete(
+        self, messages: Sequence[Message], watch: Callable[[], Watcher] = lambda: lambda _: True
+    ) -> MeteredText:
         """Returns a whole answer, without the model's reasoning."""
         meter = Meter()
-        answer = await self.answer(messages, lambda: lambda _: True, meter)
+        answer = await self.answer(messages, watch, meter)
         text = without_reasoning(answer, "\n".join(message.content for message in messages))
         return MeteredText(text.strip(), meter.usage)
 
