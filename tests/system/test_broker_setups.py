@@ -7,7 +7,7 @@ import signal
 import subprocess
 import sys
 import threading
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx
@@ -182,9 +182,10 @@ def test_up_leaves_no_orphans_when_it_is_killed(tmp_path, model):
 def test_up_accepts_documents_and_waits_while_neo4j_is_starting(tmp_path, model, neo4j_settings, workspace_name):
     async def forward(reader, writer):
         async def copy(source, target):
-            with closing(target), suppress(OSError):
+            with suppress(OSError):
                 while data := await source.read(1 << 16):
                     target.write(data)
+            target.close()
 
         back, onward = await asyncio.open_connection("127.0.0.1", httpx.URL(neo4j_settings["neo4j_url"]).port)
         await asyncio.gather(copy(reader, onward), copy(back, writer))
