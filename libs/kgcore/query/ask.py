@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import msgspec
 from msgspec.structs import replace
 
-from kgcore.llm.chat import Message
+from kgcore.llm.chat import Message, Watcher
 from kgcore.model.findings import Usage
 from kgcore.model.graph import GraphValue
 from kgcore.query.conflicts import ValueConflict
@@ -29,11 +29,16 @@ PASSAGES_FOR_MODEL, PASSAGES_FOR_READER, SOURCES_FOR_READER = 8, 5, 10
 
 DOES_NOT_KNOW = "The graph does not know."
 UNSUPPORTED = f"{DOES_NOT_KNOW} The model's answer was withheld, because it did not rest on the graph's facts."
+LOOPED = (
+    "The model began to repeat itself, so it was stopped and its answer withheld. Try other words, or another model."
+)
 TOPICS_ONLY = "These are the largest topics of the documents. With a model endpoint, `ask` writes an answer from them."
 PASSAGES_ONLY = (
     "These are the passages that best match the question, not an answer to it. "
     "For written answers, name a model in KGSTREAM_LLM_URL and KGSTREAM_LLM_MODEL."
 )
+# An answer is looping once its last so many characters have come so many times.
+_LOOP_CHARACTERS, _LOOP_REPEATS = 200, 3
 _DECLINED = re.compile(r"\W*(UNKNOWN\b|(?i:unknown)[\W\d]*$)")
 
 
@@ -74,9 +79,23 @@ async def ask(
     else:
         offered, prompt = build_prompt(sources, question, workspace.date)
         instructions = INSTRUCTIONS + OF_TOPICS if themes else INSTRUCTIONS
-        completion = await client.complete([Message("system", instructions), Message("user", prompt)])
-        answer = replace(verified(completion.text, offered), usage=completion.usage)
+        completion = await client.complete([Message("system", instructions), Message("user", prompt)], _loop_watcher)
+        reply = Answer(LOOPED, False) if completion.usage.loops_aborted else verified(completion.text, offered)
+        answer = replace(reply, usage=completion.usage)
     return _with_disagreements(answer, sources, question)
+
+
+def _loop_watcher() -> Watcher:
+    written = ""
+
+    def goes_on(piece: str) -> bool:
+        nonlocal written
+        written += piece
+        # A loop may cite another source each time.
+        words = MARKER.sub("", written)
+        return words.count(words[-_LOOP_CHARACTERS:]) < _LOOP_REPEATS
+
+    return goes_on
 
 
 def verified(reply: str, facts: Sequence[Citation]) -> Answer:

@@ -11,6 +11,7 @@ from kgcore.query.limits import NO_LIMIT, NOTHING_MATCHES, Limit
 from kgcore.query.prompt import PROMPT_BYTES, build_prompt
 from kgcore.query.retrieval import retrieve
 from kgcore.query.sources import Citation, Sources
+from tests.support.scripted_model import Reply
 from tests.support.versions import add, org, person, place, says, value
 
 KELP = org("Kelp Ltd")
@@ -156,6 +157,15 @@ def test_a_reply_that_does_not_rest_on_the_facts_is_not_known(reply):
     answer = verified(reply, OFFERED)
     assert (answer.known, answer.citations) == (False, ())
     assert answer.text.startswith(DOES_NOT_KNOW)
+
+
+@pytest.mark.parametrize("looping", [True, False])
+async def test_a_model_is_stopped_only_if_it_repeats_itself(workspace, index, client, model, graph, looping):
+    lines = [f"Mira Oss led Kelp Ltd in {2000 if looping else 1900 + n} [{1 + n % 2}].\n" for n in range(100)]
+    model.answer = lambda call: Reply(lines)
+    answer = await ask(workspace, index, client, "Who led Kelp Ltd, which Mira Oss founded?")
+    assert (answer.known, answer.text == asking.LOOPED) == (not looping, looping)
+    assert (answer.usage.completion_tokens < 500) == looping
 
 
 def test_every_sentence_of_a_fact_is_in_the_prompt_once():
