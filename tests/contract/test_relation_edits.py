@@ -81,3 +81,10 @@ def test_the_documents_own_domain_decides_and_is_not_needed_afterwards(store, wo
     add(workspace, "a")
     add(workspace, "a", "Ann", "Jon")
     assert triples(workspace) == [("Ann", "teaches", "Jon"), ("Jon", "child_of", "Ann")]
+
+
+def test_a_type_whose_verb_is_planned_does_not_make_its_statements_plans(workspace):
+    add(workspace, "a", ("Ada", "knows", "Bo"))
+    workspace.edits.update_relation(workspace.graph.relations().items[0].id, type="planned by")
+    (relation,) = workspace.graph.relations().items
+    assert (relation.type, [each.status for each in relation.statements]) == ("planned_by", [None])

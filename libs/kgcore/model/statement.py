@@ -80,9 +80,10 @@ def joined(statements: Iterable[S]) -> tuple[S, ...]:
 
 def stored_type(type: str, status: StatementStatus | None) -> str:
     """Returns the type of the edge that holds a statement with this status."""
-    prefix = TYPE_PREFIXES.get(status, "")
-    return prefix + type.removeprefix(prefix)
+    return type if status_in(type) == status else TYPE_PREFIXES.get(status, "") + type
 
 
 def status_in(type: str) -> StatementStatus | None:
-    return next((status for status, prefix in TYPE_PREFIXES.items() if type.startswith(prefix)), None)
+    """In `planned_by` and `alleged_by`, the first word is the verb itself and no prefix."""
+    marked = (status for status, prefix in TYPE_PREFIXES.items() if type.startswith(prefix) and type != prefix + "by")
+    return next(marked, None)
