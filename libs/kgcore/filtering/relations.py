@@ -33,7 +33,7 @@ def filter_relations(manifest: Manifest, findings: Findings) -> Findings:
 class _RelationFilter:
     def __init__(self, manifest: Manifest, findings: Findings) -> None:
         self.domain, self.rules, self.findings = manifest.domain, manifest.rules, findings
-        self.names = {index: entity.name for index, entity in enumerate(findings.entities)}
+        self.names = [entity.name for entity in findings.entities]
         self.families = [family_of(self.domain, entity.type) for entity in findings.entities]
         self.group, self.log = index_group(findings.group), NoteLog("pass2")
         self.evidence = RelationEvidence(manifest, findings.entities, self.group)
@@ -51,12 +51,9 @@ class _RelationFilter:
         return replace(self.findings, relations=kept, notes=(*self.findings.notes, *self.log.notes))
 
     def _joining_two(self, relation: FoundRelation) -> FoundRelation | None:
-        if relation.source not in self.names or relation.target not in self.names:
-            self._drop(relation, "unknown_endpoint")
-        elif relation.source == relation.target:
-            self._drop(relation, "self_loop")
-        else:
+        if relation.source != relation.target:
             return relation
+        self._drop(relation, "self_loop")
         return None
 
     def _typed(self, relation: FoundRelation) -> FoundRelation | None:
@@ -137,6 +134,4 @@ class _RelationFilter:
         self.log.repaired("relation", reason, self._subject(relation), relation.line, detail)
 
     def _subject(self, relation: FoundRelation) -> str:
-        return relation_subject(
-            self.names.get(relation.source, "?"), relation.type, self.names.get(relation.target, "?")
-        )
+        return relation_subject(self.names[relation.source], relation.type, self.names[relation.target])

@@ -15,7 +15,7 @@ from kgcore.llm.answers import request_key
 from kgcore.llm.attempt import Attempt, ChatConnection
 from kgcore.llm.chat import Completion, Message, Meter, Watcher
 from kgcore.llm.dialect import TEMPERATURE, Dialect
-from kgcore.llm.http import ServerError, UnknownModel
+from kgcore.llm.http import ServerError
 from kgcore.llm.retry import (
     FailureCounts,
     GiveUp,
@@ -205,7 +205,7 @@ class ChatClient:
     def _classify(self, error: ServerError) -> Exception:
         """Returns the error to raise, and slows down every call if the server asks for that."""
         fault = self._connection.endpoint.classify(error)
-        if isinstance(fault, UnknownModel) and self.model != self._settings.llm_model:
+        if fault.problem.code == "model_unknown" and self.model != self._settings.llm_model:
             # The name came from a run's manifest. No setting can mend that, so waiting would block other runs for good.
             advice = f"This run began with the model {self.model!r}. Retry the document to use the current one."
             return Rejected(fault.problem.code, f"{advice} {fault}")

@@ -61,10 +61,6 @@ class ServerError(Exception):
         return self.means("over_quota") or (self.status == 413 and self.means("rate_limit"))
 
 
-class UnknownModel(Unavailable):
-    """The server does not serve the model that was named."""
-
-
 class Endpoint:
     """One route of a server. Messages name the settings that start with `KGSTREAM_{section}_`."""
 
@@ -135,7 +131,7 @@ class Endpoint:
         if status in (401, 403) or error.means("key"):
             return Unavailable("model_key_refused", f"Access was refused. Check {key} and any {headers}. {said}")
         if error.means("model") or (status == 404 and "model" in error.message.lower()):
-            return UnknownModel("model_unknown", f"The endpoint has no such model. Check {model}. {said}")
+            return Unavailable("model_unknown", f"The endpoint has no such model. Check {model}. {said}")
         if status in (404, 405, 407, 410, 501) or 300 <= status < 400:
             return Unavailable("model_url_invalid", f"Check {url} (the base that ends in /v1) and {model}. {said}")
         if status in (502, 503, 504) or 520 <= status <= 530:

@@ -42,12 +42,6 @@ def clean_aliases(name: str, aliases: Iterable[str]) -> tuple[str, ...]:
     return tuple(alias for alias in dict.fromkeys(real) if alias != name)[:_MOST_ALIASES]
 
 
-def positions_of(name: str, names: Sequence[str]) -> list[int]:
-    """Finds a name with its accents, or else without regard to them."""
-    found = ([at for at, other in enumerate(names) if form(other) == form(name)] for form in (fold_case, fold))
-    return next(filter(None, found), [])
-
-
 def statement_key(relation: FoundRelation) -> StatementKey:
     return relation.source, relation.target, fold(relation.type), qualifiers_key(relation.qualifiers)
 

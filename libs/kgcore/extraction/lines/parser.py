@@ -12,7 +12,6 @@ from kgcore.extraction.chat.accumulator import (
     EntityKey,
     GroupText,
     entity_key,
-    positions_of,
     statement_key,
     told_apart,
     value_key,
@@ -21,21 +20,13 @@ from kgcore.extraction.chat.line_buffer import Boundary, LineBuffer
 from kgcore.extraction.chat.qualifiers import Pair, as_pairs, read_qualifiers
 from kgcore.extraction.chat.relation_ends import named_ends
 from kgcore.extraction.lines.loop_detector import ENDLESS_LINE, LoopDetector
-from kgcore.extraction.lines.records import (
-    INDEX,
-    Malformed,
-    NonRecord,
-    RelationLine,
-    ValueLine,
-    parse_line,
-    split_records,
-)
+from kgcore.extraction.lines.records import INDEX, NonRecord, RelationLine, ValueLine, parse_line, split_records
 from kgcore.filtering.numbers import numbers_in
 from kgcore.model.domain import Rules
 from kgcore.model.findings import FoundEntity, FoundRelation
 from kgcore.model.notes import NoteKind, Reason, excerpt
 from kgcore.model.statement import Qualifiers, Value
-from kgcore.text.folding import fold
+from kgcore.text.folding import fold, fold_case
 
 _LONGEST_LINE = 4000
 # Past these limits, another line about the same pair or entity counts as a repeat, even if it is worded differently.
@@ -156,8 +147,8 @@ class AnswerParser:
                 self._detector.idle()
             case FoundEntity() | ValueLine() | RelationLine():
                 self._drop_invalid("wrong_pass", line)
-            case Malformed(letter):
-                if letter == "E":
+            case NonRecord.BROKEN | NonRecord.BROKEN_ENTITY:
+                if record is NonRecord.BROKEN_ENTITY:
                     self._positions.append(None)
                     self._above = None
                 self._drop_invalid("malformed_line", line)
@@ -257,9 +248,11 @@ class AnswerParser:
         if index := INDEX.fullmatch(reference):
             sure = self._positions[: self._unreliable_from]
             return sure[int(index[1])] if 0 <= int(index[1]) < len(sure) else None
-        keys = list({key for key in (*self._positions, *self._known.entities) if key and not key[2]})
-        named = positions_of(reference, [key[0] for key in keys])
-        return keys[named[0]] if len(named) == 1 else None
+        keys = {key for key in (*self._positions, *self._known.entities) if key and not key[2]}
+        # Accents tell two names apart, but a model may also leave them out.
+        named = [key for key in keys if key[0] == fold_case(reference)]
+        named = named or [key for key in keys if fold(key[0]) == fold(reference)]
+        return named[0] if len(named) == 1 else None
 
     def _drop_invalid(self, reason: Reason, line: str, kind: NoteKind = "line") -> None:
         if line in self._seen:

@@ -81,17 +81,15 @@ class RelationLine(msgspec.Struct, frozen=True):
     pairs: Sequence[Pair]
 
 
-class Malformed(msgspec.Struct, frozen=True):
-    letter: str
-
-
 class NonRecord(Enum):
     NONE = "The model says that it has nothing to report."
     FORMATTING = "The line is blank or mere formatting."
+    BROKEN_ENTITY = "The line starts as an entity's does, but cannot be read."
+    BROKEN = "The line starts as a value's or a relation's does, but cannot be read."
     PROSE = "The line is text that is not in the format."
 
 
-Record = FoundEntity | ValueLine | RelationLine | Malformed | NonRecord
+Record = FoundEntity | ValueLine | RelationLine | NonRecord
 
 
 class _Fields(msgspec.Struct, frozen=True):
@@ -131,8 +129,8 @@ def parse_line(line: str, in_text: Callable[[str], bool], is_entity: Callable[[s
     while len(fields) > 1 and not fields[-1].strip():
         fields.pop()
     if letter == "E":
-        return _entity(fields, line, in_text) or Malformed(letter)
-    return (_value(fields, in_text, is_entity) if letter == "P" else _relation(fields, in_text)) or Malformed(letter)
+        return _entity(fields, line, in_text) or NonRecord.BROKEN_ENTITY
+    return (_value(fields, in_text, is_entity) if letter == "P" else _relation(fields, in_text)) or NonRecord.BROKEN
 
 
 def parse_example(example: WorkedExample) -> list[Record]:
