@@ -24,6 +24,7 @@ async def up(settings: Settings, nats_port: int | None, stopping: asyncio.Event,
     """Runs until `stopping` is set. It waits for Neo4j, but raises if another store or the model cannot be used."""
     async with AsyncExitStack() as stack:
         stack.enter_context(sole_owner(settings))
+        tell("Starting the services.")
         url = settings.nats_url
         if url is None:
             url = await stack.enter_async_context(local_nats(settings, nats_port or free_port(USUAL_PORT)))
