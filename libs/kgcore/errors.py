@@ -71,3 +71,10 @@ class EmbedderChanged(Unavailable):
 def internal_problem(error: BaseException) -> Problem:
     """For a fault of our own. Its text could hold a document's words or a secret, so only the log gets that."""
     return Problem("internal_error", f"An internal error ({type(error).__name__}) stopped this; the log has details.")
+
+
+def check_format(what: str, found: int, newest: int) -> None:
+    """Refuses stored data that a later release wrote."""
+    if found > newest:
+        message = f"{what} has format {found}, and this kgstream reads up to {newest}. Upgrade kgstream."
+        raise Unavailable("newer_format", message)

@@ -87,7 +87,8 @@ def test_processes_that_start_together_all_get_their_turn(graph_settings, worksp
 
 def test_a_newer_format_is_refused(graph_settings, store, monkeypatch):
     store.ping()
-    monkeypatch.setattr("kgcore.stores.interface.FORMAT", 0)
+    monkeypatch.setattr("kgcore.stores.neo4j.connection.FORMAT", 0)
+    monkeypatch.setattr("kgcore.stores.sqlite.SqliteGraph.format", 0)
     with closing(open_graph_store(graph_settings)) as older, pytest.raises(Unavailable, match=r"format 2.*Upgrade"):
         older.ping()
 

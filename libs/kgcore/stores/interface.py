@@ -8,7 +8,6 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Protocol
 
-from kgcore.errors import Unavailable
 from kgcore.model.graph import Entity, Relation
 from kgcore.stores.passages import IndexedPassage, PassageIndex
 
@@ -119,11 +118,3 @@ class GraphStore(Protocol):
     def ping(self) -> None: ...
 
     def close(self) -> None: ...
-
-
-def check_format(found: int, where: str) -> None:
-    if found > FORMAT:
-        raise Unavailable(
-            "newer_format",
-            f"The graph in {where} has format {found}, and this kgstream reads up to {FORMAT}. Upgrade kgstream.",
-        )

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from kgcore.errors import Unavailable
+from kgcore.errors import Unavailable, check_format
 
 WAIT_SECONDS = 60
 _IDLE_CONNECTIONS = 8
@@ -71,11 +71,7 @@ class SqliteFile:
 
     def _prepare(self, connection: sqlite3.Connection) -> None:
         (found,) = connection.execute("PRAGMA user_version").fetchone()
-        if found > self.format:
-            message = (
-                f"{self.path} (KGSTREAM_DATA_DIR) has format {found}, and this kgstream reads up to {self.format}."
-            )
-            raise Unavailable("newer_format", f"{message} Upgrade kgstream.")
+        check_format(f"{self.path} (KGSTREAM_DATA_DIR)", found, self.format)
         if found < self.format:
             # Changing the journal mode fails, instead of waiting, when two processes try it at once.
             with FileLock(self.path.with_suffix(".lock"), timeout=WAIT_SECONDS):

@@ -13,7 +13,7 @@ from nats.js import JetStreamContext
 from nats.js.api import AccountLimits, AckPolicy, ConsumerConfig, DiscardPolicy, RetentionPolicy, StreamConfig
 from nats.js.errors import APIError, NotFoundError
 
-from kgcore.errors import Unavailable
+from kgcore.errors import Unavailable, check_format
 from kgstream.bus import subjects as names
 from kgstream.settings import Settings
 
@@ -76,9 +76,7 @@ def epoch_of(config: StreamConfig) -> int:
     if stamp is None:
         message = f"The stream {config.name} is not kgstream's. Point KGSTREAM_NATS_URL at another server or account."
         raise Unavailable("foreign_stream", message)
-    if int(stamp[1]) > FORMAT:
-        message = f"The stream {config.name} has format {stamp[1]}; this version reads {FORMAT}. Upgrade kgstream."
-        raise Unavailable("newer_format", message)
+    check_format(f"The stream {config.name}", int(stamp[1]), FORMAT)
     return int(stamp[2])
 
 

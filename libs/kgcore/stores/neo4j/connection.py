@@ -12,10 +12,10 @@ import neo4j
 from neo4j import exceptions
 from neo4j.exceptions import DriverError, Neo4jError
 
-from kgcore.errors import KgError, Rejected, Transient, Unavailable
+from kgcore.errors import KgError, Rejected, Transient, Unavailable, check_format
 from kgcore.retry import Backoff
 from kgcore.settings import Neo4jSettings
-from kgcore.stores.interface import FORMAT, check_format
+from kgcore.stores.interface import FORMAT
 from kgcore.stores.neo4j import passages
 
 _CONNECT_SECONDS = 4
@@ -128,7 +128,7 @@ class Connection:
         parts = agent.partition("/")[2].replace("-", ".").split(".")[:2]
         if tuple(int(part) for part in parts if part.isdigit()) < _OLDEST:
             raise _unavailable(f"KGSTREAM_NEO4J_URL leads to {agent}, and kgstream needs Neo4j 5.26 or later")
-        check_format(max(formats, default=0), "Neo4j (KGSTREAM_NEO4J_URL)")
+        check_format("The graph in Neo4j (KGSTREAM_NEO4J_URL)", max(formats, default=0), FORMAT)
         names = {statement.partition(" IF ")[0].split()[-1] for statement in _SCHEMA}
         if formats == [FORMAT] and names <= set(session.run(_INDEXES).value()):
             return

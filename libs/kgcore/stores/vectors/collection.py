@@ -8,8 +8,6 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 import msgspec
 
-from kgcore.errors import Unavailable
-
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
@@ -97,9 +95,3 @@ def pages(scroll: Callable[[Any], tuple[list[Any], Any]]) -> Iterator[list[Any]]
     while offset is not None:
         records, offset = scroll(offset)
         yield records
-
-
-def check_format(found: int, newest: int) -> None:
-    if found > newest:
-        message = f"The vector index has format {found}, and this kgstream reads up to {newest}. Upgrade kgstream."
-        raise Unavailable("newer_format", message)

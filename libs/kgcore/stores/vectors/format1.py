@@ -10,8 +10,8 @@ from pathlib import Path
 
 from qdrant_client import QdrantClient, models
 
-from kgcore.errors import Unavailable
-from kgcore.stores.vectors.collection import VectorSchema, check_format, pages
+from kgcore.errors import Unavailable, check_format
+from kgcore.stores.vectors.collection import VectorSchema, pages
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +29,7 @@ def read_format1(folder: Path) -> Iterator[tuple[VectorSchema | None, Iterator[l
         if client.collection_exists(folder.name):
             config = client.get_collection(folder.name).config
             if config.metadata and isinstance(config.params.vectors, models.VectorParams):
-                check_format(config.metadata["kgstream_format"], 2)
+                check_format("The vector index", config.metadata["kgstream_format"], 2)
                 schema = VectorSchema(config.metadata["embedder"], config.params.vectors.size)
         yield schema, pages(lambda offset: client.scroll(folder.name, limit=10_000, offset=offset, with_vectors=True))
 

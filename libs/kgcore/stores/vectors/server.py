@@ -12,9 +12,9 @@ from qdrant_client import QdrantClient, models
 from qdrant_client.common.client_exceptions import QdrantException
 from qdrant_client.http.exceptions import ApiException, UnexpectedResponse
 
-from kgcore.errors import Unavailable
+from kgcore.errors import Unavailable, check_format
 from kgcore.settings import QdrantSettings
-from kgcore.stores.vectors.collection import Collection, Match, VectorSchema, check_format, pages, point_id
+from kgcore.stores.vectors.collection import Collection, Match, VectorSchema, pages, point_id
 from kgcore.urls import is_loopback
 
 FORMAT = 1
@@ -98,7 +98,7 @@ class ServerCollection(Collection):
                 f"The Qdrant collection {self.name} has no record of being kgstream's: it is another program's, or "
                 "was made on a server older than 1.16. Check KGSTREAM_QDRANT_URL.",
             )
-        check_format(recorded["kgstream_format"], FORMAT)
+        check_format("The vector index", recorded["kgstream_format"], FORMAT)
         return VectorSchema(recorded["embedder"], vectors.size)
 
     def create(self, schema: VectorSchema) -> None:

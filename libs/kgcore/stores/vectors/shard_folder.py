@@ -21,7 +21,8 @@ import msgspec
 import qdrant_edge as edge
 from filelock import FileLock, Timeout
 
-from kgcore.stores.vectors.collection import VectorSchema, check_format
+from kgcore.errors import check_format
+from kgcore.stores.vectors.collection import VectorSchema
 
 log = logging.getLogger(__name__)
 
@@ -145,7 +146,7 @@ class ShardFolder:
             return
         content = self._manifest.read_bytes()
         try:
-            check_format(msgspec.json.decode(content, type=_Format).kgstream_format, FORMAT)
+            check_format("The vector index", msgspec.json.decode(content, type=_Format).kgstream_format, FORMAT)
             manifest = msgspec.json.decode(content, type=_Manifest)
             [former] = self.folder.glob(f"{manifest.shard}/[!.]*")
             path = _take_over(former)
