@@ -109,14 +109,14 @@ def trigram_embeddings(call):
 class ScriptedModel:
     """`answer(call)` returns text or a `Reply`, and may be replaced at any time. So may `embed(call)`."""
 
-    def __init__(self, answer=capitalised_names, embed=trigram_embeddings):
-        self.answer, self.embed = answer, embed
+    def __init__(self, answer=capitalised_names, embed=trigram_embeddings, tls=None):
+        self.answer, self.embed, self._tls = answer, embed, tls
         self.calls, self.embed_calls = [], []
         self.port = 0
 
     @property
     def url(self):
-        return f"http://127.0.0.1:{self.port}/v1"
+        return f"{'https' if self._tls else 'http'}://127.0.0.1:{self.port}/v1"
 
     @property
     def settings(self):
@@ -142,7 +142,7 @@ class ScriptedModel:
 
     async def _serve(self, listening):
         self._loop, self._stopping = asyncio.get_running_loop(), asyncio.Event()
-        server = await asyncio.start_server(self._connection, "127.0.0.1", self.port, backlog=1024)
+        server = await asyncio.start_server(self._connection, "127.0.0.1", self.port, backlog=1024, ssl=self._tls)
         self.port = server.sockets[0].getsockname()[1]
         listening.set()
         await self._stopping.wait()

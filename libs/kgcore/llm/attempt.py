@@ -3,16 +3,16 @@
 import time
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import cast
 
 import httpx
 import msgspec
 
 from kgcore.errors import Unavailable
+from kgcore.llm.batched_reads import batch_reads
 from kgcore.llm.chat import Completion, Message, Meter, Watcher
 from kgcore.llm.deadlines import CallTimer, Deadlines
 from kgcore.llm.dialect import Dialect
-from kgcore.llm.events import LONGEST_BODY, EventDecoder, ReadPacer
+from kgcore.llm.events import LONGEST_BODY, EventDecoder
 from kgcore.llm.http import Endpoint, ServerError, retry_after
 from kgcore.llm.retry import NeverStarted, Stalled
 from kgcore.llm.stream import StreamedAnswer
@@ -71,11 +71,13 @@ class ChatConnection:
         )
 
     async def _request(self, dialect: Dialect, messages: Sequence[Message], stream: StreamedAnswer) -> CallTimer:
-        responded = False
+        body, responded = dialect.body(messages), False
         try:
             async with (
                 self._deadlines.watch(streamed=dialect.stream) as call,
-                self._http.stream("POST", self.endpoint.url, content=dialect.body(messages)) as response,
+                self._http.stream(
+                    "POST", self.endpoint.url, content=body, extensions={"trace": batch_reads}
+                ) as response,
             ):
                 responded = True
                 await self._read(response, stream, call)
@@ -94,7 +96,7 @@ class ChatConnection:
         if "text/event-stream" in kind:
             await _read_events(response, stream, call)
         elif "json" in kind:
-            stream.take(await _body_of(response))
+            stream.take([await _body_of(response)])
         else:
             raise Unavailable(
                 "model_url_invalid",
@@ -118,20 +120,15 @@ class ChatConnection:
 
 
 async def _read_events(response: httpx.Response, stream: StreamedAnswer, call: CallTimer) -> None:
-    decoder, pacer = EventDecoder(), ReadPacer()
-    # httpx's decoding layers are costly for chunks of one token, and few servers compress a stream.
-    plain = cast(httpx.AsyncByteStream, response.stream)
-    async for chunk in response.aiter_bytes() if "content-encoding" in response.headers else plain:
-        for data in decoder.decode(chunk):
-            if stream.take(data):
-                call.progress()
-            if stream.closed_early:
-                return
-        if pacer.due and not stream.finished:
-            await pacer.pace()
+    decoder = EventDecoder()
+    async for chunk in response.aiter_bytes():
+        if stream.take(decoder.decode(chunk)):
+            call.progress()
+        if stream.closed_early:
+            return
     # The last event may lack its blank line.
-    for data in () if stream.finished else decoder.decode(b"\n"):
-        stream.take(data)
+    if not stream.finished:
+        stream.take(decoder.decode(b"\n"))
 
 
 async def _body_of(response: httpx.Response) -> bytes:

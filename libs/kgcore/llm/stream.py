@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterable
 from typing import Any
 
 import msgspec
@@ -51,15 +52,19 @@ class StreamedAnswer:
         # A model that is told not to reason may still write an empty pair of tags.
         return self._reasoning_count or estimate_tokens(re.sub(TAG, "", "".join(self._reasoning) + tagged).strip())
 
-    def take(self, data: bytes) -> bool:
-        """Returns whether the model wrote anything in this frame."""
-        if data.strip() in (b"", b"[DONE]"):
-            return False
+    def take(self, frames: Iterable[bytes]) -> bool:
+        """Returns whether the model wrote anything in these frames."""
+        wrote = False
         try:
-            return self._take(_decoded(data))
+            for data in frames:
+                if data.strip() not in (b"", b"[DONE]"):
+                    wrote |= self._take(_decoded(data))
+                if self.closed_early:
+                    break
         except (ValueError, TypeError, AttributeError, LookupError, OverflowError, RecursionError):
             # Skipping the frame could lose a word from the middle of a line.
             raise Transient("model_error", "The endpoint sent a frame that cannot be read.") from None
+        return wrote
 
     def answer(self) -> Completion:
         if self._refused:

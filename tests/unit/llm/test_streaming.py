@@ -206,7 +206,7 @@ async def test_a_slow_answer_is_kept_as_cut_when_its_time_is_up(model, connect):
 
 def test_a_refusal_is_not_quoted_since_it_may_hold_the_documents_text():
     stream = StreamedAnswer(100, lambda delta: True)
-    stream.take(b'{"choices": [{"delta": {"refusal": "I will not discuss Mira."}, "finish_reason": "stop"}]}')
+    stream.take([b'{"choices": [{"delta": {"refusal": "I will not discuss Mira."}, "finish_reason": "stop"}]}'])
     with pytest.raises(Rejected) as refusal:
         stream.answer()
     assert refusal.value.problem.code == "model_refused"
