@@ -28,6 +28,9 @@ _WIDEST_GAP = 500
 _LATEST_SUBJECT = 4
 _link_key = lru_cache(maxsize=4096)(link_key)
 
+# The mentions in each sentence, with the names by which they link passages.
+_Mentioned = dict[Span, list[tuple[Mention, list[str]]]]
+
 
 def cut_passages(
     workspace: str,
@@ -88,12 +91,13 @@ def _stretches(sentences: Sequence[Sentence]) -> Iterator[Sequence[Sentence]]:
     return (sentences[start:end] for start, end in pairwise([0, *gaps, len(sentences)]))
 
 
-def _by_sentence(mentions: Sequence[Mention], sentences: Sequence[Sentence]) -> dict[Span, list[Mention]]:
+def _by_sentence(mentions: Sequence[Mention], sentences: Sequence[Sentence]) -> _Mentioned:
     starts = [sentence.span.start for sentence in sentences]
     found = defaultdict(list)
     for mention in mentions:
+        names = _linking_names(mention)
         for span in mention.spans if sentences and mention.family != TIME else ():
-            found[sentences[max(bisect_right(starts, span.start) - 1, 0)].span].append(mention)
+            found[sentences[max(bisect_right(starts, span.start) - 1, 0)].span].append((mention, names))
     return found
 
 
@@ -108,25 +112,25 @@ def _cited_mentions(content: Extracted, starts: list[int]) -> dict[int, set[int]
     return found
 
 
-def _names(run: Sequence[Sentence], mentioned: dict[Span, list[Mention]]) -> dict[str, tuple[str, list[int]]]:
+def _names(run: Sequence[Sentence], mentioned: _Mentioned) -> dict[str, tuple[str, list[int]]]:
     names: dict[str, tuple[str, list[int]]] = {}
     for number, sentence in enumerate(run):
-        extracted = (name for mention in mentioned[sentence.span] for name in _linking_names(mention))
+        extracted = (name for _, linking in mentioned[sentence.span] for name in linking)
         for name in (*extracted, *capitalised_runs(sentence.line)):
             if len(key := _link_key(name)) > 1 and number not in (numbers := names.setdefault(key, (name, []))[1]):
                 numbers.append(number)
     return names
 
 
-def _linking_names(mention: Mention) -> Iterator[str]:
+def _linking_names(mention: Mention) -> list[str]:
     """An alias of one word, such as a surname, may be anyone's in another document, unless the text states it."""
     names = mention.name, *mention.stated_aliases, *(alias for alias in mention.aliases if " " in alias)
-    return (name for name in names if not is_local(name, mention))
+    return [name for name in names if not is_local(name, mention)]
 
 
-def _opening_names(sentence: Sentence, mentioned: dict[Span, list[Mention]]) -> list[str]:
+def _opening_names(sentence: Sentence, mentioned: _Mentioned) -> list[str]:
     """Returns the first name in the sentence, and the short form by which others may know a person."""
-    extracted = {name: mention for mention in mentioned[sentence.span] for name in (mention.name, *mention.aliases)}
+    extracted = {name: (one, names) for one, names in mentioned[sentence.span] for name in (one.name, *one.aliases)}
     # Any word has a capital at the start of a sentence.
     runs = (name for name in capitalised_runs(sentence.line) if " " in name or not sentence.line.startswith(name))
     written = [name for name in (*extracted, *runs) if name in sentence.line]
@@ -134,6 +138,6 @@ def _opening_names(sentence: Sentence, mentioned: dict[Span, list[Mention]]) -> 
         return []
     if sentence.line.index(first) > _LATEST_SUBJECT:
         return []
-    mention, words = extracted.get(first), first.split()
+    (mention, linking), words = extracted.get(first, (None, [])), first.split()
     is_full_name = len(words) > 2 and "of" not in words and (mention is None or mention.family == PERSON)
-    return [first, *(_linking_names(mention) if mention else ()), *[f"{words[0]} {words[-1]}"] * is_full_name]
+    return [first, *linking, *[f"{words[0]} {words[-1]}"] * is_full_name]
