@@ -72,6 +72,19 @@ def english(passages, encoding):
         yield "table of 15 names", "Name;Year\n" + "".join(f"{name};1999\n" for name in random.choices(names, k=15))
 
 
+def everyday(passages):
+    """Yields what Excel and Word save in the West: mostly ASCII, with a few accents, curly quotes or currency signs."""
+    names = sorted({name for text in passages for name in re.findall(r"\b[A-Z]\w+ [A-Z]\w+", text)})
+    plain = [name for name in names if name.isascii()]
+    accented = [name for name in names if not name.isascii() and fits(name, "cp1252")]
+    for text in random.sample([text for text in passages if re.search("['\"$]", text)], 200):
+        rows = random.sample(plain, random.choice([3, 10, 40])) + random.sample(accented, random.randint(1, 3))
+        sign = random.choice(["", "", "€", "£"])
+        yield "CSV, a few accents", "".join(f"{name},{sign}{random.randint(1, 999)}\r\n" for name in sorted(rows))
+        text = re.sub('"(.*?)"', r"“\1”", text.encode("ascii", "ignore").decode())
+        yield "curly quotes", text.replace("'", "’").replace("$", sign)
+
+
 def outcome(text, encoding):
     try:
         return "right" if decode(text.encode(encoding)) == text else "misread"
@@ -91,6 +104,8 @@ def main(locales, *corpora):
         for kind, text in samples + list(english(passages, encoding) if encoding in LANGUAGES else ()):
             if not text.isascii():
                 results[encoding if encoding in LANGUAGES else "other scripts", kind][outcome(text, encoding)] += 1
+    for kind, text in everyday(passages):
+        results["cp1252", kind][outcome(text, "cp1252")] += not text.isascii()
     for (encoding, kind), counts in results.items():
         print(
             f"{encoding:14}{kind:20}{counts['right']:5} right{counts['refused']:5} refused{counts['misread']:4} misread"

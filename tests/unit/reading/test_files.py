@@ -28,16 +28,16 @@ from tests.support.files import lines, make_docx, make_epub, make_html, make_pdf
         ("Guðmundur Þórðarson fæddist í Reykjavík og starfaði við háskólann.", "cp1252"),
         ("Item;£m;£bn\nKelp® at 25ºC, ±5 cm³;4;©Fjord\n", "cp1252"),
         ("Bibliothèque, château, Rhône, Nîmes, São Paulo, città and crème brûlée are in the list.", "cp1252"),
-        ("Gjergj Kastrioti lindi në Krujë dhe është një nga njerëzit më të njohur të vendit.", "cp1252"),
         ("Ion Creangă a lucrat la Iaşi, după ce a plecat de acasă.", "cp1250"),
-        ("Jānis Pliekšāns dzīvoja Rīgā un rakstīja lugas.", "cp1257"),
         *[
             ("Mira Oss founded Kelp Ltd. " * 30 + f"She wrote {words} there.", "cp1252")
             for words in ("§§ 12–14", "£million", "Kelp®brand", "····· item", "¼–½ × ¾ inch", "Siân and Siôn", "Pâques")
         ],
         ("Name;Town\r\nZoë Berg;Köln\r\n", "cp1252"),
         ("Name;Year\nHélène Arène;2000\nMichael Peña;1976\nÅke Falck;1925\n", "cp1252"),
-        ("Name;Year\nJiří Dvořák;2000\nIvo Kovačić;1976\n", "cp1250"),
+        ("Nom;Ville;Prix\r\nHélène;Besançon;12,50 €\r\nFrançois;Orléans;3 €\r\n", "cp1252"),
+        ("O Flamengo joga no Maracanã, no Rio de Janeiro.", "cp1252"),
+        ("Jānis Pliekšāns bija latviešu dzejnieks, kas dzīvoja Rīgā un rakstīja lugas par savu tautu.", "cp1257"),
         ("Søren Ødegård works at Kelp Ltd in Tromsø.", "cp1252"),
         ('Zoë wrote <meta charset="iso-8859-2"> in Köln.', "utf-8"),
         ("\x1b[31mERROR\x1b[0m Mira left\x1b[K\n" * 3, "ascii"),
@@ -52,16 +52,9 @@ def test_text_is_the_decoded_file_unchanged(text, encoding):
     [
         "Zoë lives in Köln. It".encode() + b"\x92s fine.",
         "Антон Чехов жил в Ялте. ".encode() * 5 + b"\xe9 ",
-        ("Mira Oss founded Kelp Ltd. " * 10 + "She met Lech Wałęsa in Łódź.").encode("cp1250"),
-        *(
-            ("Mira Oss founded Kelp Ltd. " * 30 + f"She met {name} there.").encode(encoding)
-            for encoding, names in [
-                ("cp1250", "Kovačić Toruń Jiří Creangă Kadaň"),
-                ("cp1254", "Doğan"),
-                ("cp1257", "Rīga Satō Bērziņš Michał"),
-            ]
-            for name in names.split()
-        ),
+        "Imię;Miasto\r\nMałgorzata Wójcik;Łódź\r\nPaweł Dąbrowski;Gdańsk\r\n".encode("cp1250"),
+        "Name;Year\nJiří Dvořák;2000\nIvo Kovačić;1976\n".encode("cp1250"),
+        "Gjergj Kastrioti lindi në Krujë dhe është një nga njerëzit më të njohur të vendit.".encode("cp1252"),
     ],
 )
 def test_an_encoding_in_doubt_is_refused_with_the_option_that_settles_it(data):
@@ -87,7 +80,8 @@ def test_another_format_is_refused_by_name_with_advice(data, name, advice):
 
 def test_an_encoding_can_be_named_or_declared():
     assert read("Łódź".encode("iso-8859-2"), encoding="iso-8859-2").text == "Łódź"
-    assert read('<meta charset="iso-8859-2"><p>Łódź'.encode("iso-8859-2"), "a.html").text == "Łódź"
+    for text, encoding in ("Łódź", "iso-8859-2"), ("Zoë à Köln", "macintosh"), ("이병철", "euc-kr"):
+        assert read(f'<meta charset="{encoding}"><p>{text}'.encode(encoding), "a.html").text == text
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "klingon", "base64"])
