@@ -7,12 +7,13 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from email.headerregistry import HeaderRegistry, UnstructuredHeader
+from email.headerregistry import BaseHeader, HeaderRegistry, UnstructuredHeader
 from email.message import MIMEPart
 from email.utils import parsedate_to_datetime
 from hashlib import sha256
+from typing import Any
 
-from kgcore.errors import Rejected
+from kgcore.errors import Rejected, TooLarge
 from kgcore.model.notes import Note
 from kgcore.reading.blocks import has_words
 from kgcore.reading.content import Content, unread
@@ -22,13 +23,27 @@ from kgcore.text.sanitize import one_line
 
 _HEADERS = ("From", "To", "Cc", "Bcc", "Date", "Subject")
 _TRANSFER = "Content-Transfer-Encoding"
-# These headers are read as they were written, since the parser of addresses drops the names that break its rules.
-_HEADER_TYPES = HeaderRegistry()
-_HEADER_TYPES.registry |= dict.fromkeys(map(str.lower, _HEADERS), UnstructuredHeader)
-_POLICY = email.policy.default.clone(header_factory=_HEADER_TYPES)
+# The parser's time is quadratic in a header's length, and far worse for the MIME headers, which have parameters.
+_LONGEST_HEADER, _LONGEST_MIME_HEADER = 100_000, 8_000
 _SEPARATOR = re.compile(rb"(?<![^\r\n])From \S++ (?=[^\r\n]{0,60}\d:\d\d)[^\r\n]*+[\r\n]++(?=[\w-]++:)")
 _ESCAPED_FROM = re.compile(rb"^>(>*+From )", re.MULTILINE)
 _MESSAGE_ID = re.compile(rb"(?:[^\r\n]++\r?\n)*?Message-ID:\s*+<([!-;=?-~]{1,250})>", re.IGNORECASE)
+
+
+class _Headers(HeaderRegistry):
+    def __init__(self) -> None:
+        super().__init__()
+        # These are read as they were written, since the parser of addresses drops the names that break its rules.
+        self.registry |= dict.fromkeys(map(str.lower, _HEADERS), UnstructuredHeader)
+
+    def __call__(self, name: str, value: Any) -> BaseHeader:
+        limit = _LONGEST_MIME_HEADER if name.lower().startswith("content-") else _LONGEST_HEADER
+        if len(value) > limit:
+            raise TooLarge("too_large", f"The mail's {name} header is over the limit of {limit:,} characters.")
+        return super().__call__(name, value)
+
+
+_POLICY = email.policy.default.clone(header_factory=_Headers())
 
 
 def split_mailbox(data: bytes) -> Iterator[tuple[str, bytes]]:

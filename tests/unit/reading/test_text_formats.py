@@ -156,3 +156,16 @@ def test_a_malformed_file_is_refused_with_its_cause(data, name, cause):
 )
 def test_a_file_as_programs_really_write_it_keeps_its_words(data, name, part):
     assert part in read(data, name).text
+
+
+@pytest.mark.parametrize(
+    "header", [b"Subject: " + b"ab " * 40_000, b"Content-Type: text/plain" + b"; a=b" * 2000], ids=len
+)
+def test_a_mail_with_a_huge_header_is_refused(header):
+    with pytest.raises(Rejected, match="header is over the limit"):
+        read(header + b"\n\nHello.", "a.eml")
+
+
+def test_a_mail_may_have_thousands_of_recipients_and_huge_headers_that_are_not_read():
+    headers = b"To: " + b"Ann Oss <ann@example.org>,\n " * 2000 + b"Jon\nReferences: " + b"<a@example.org> " * 10_000
+    assert read(headers + b"\n\nHello.", "a.eml").text.endswith("Jon\n\nHello.")
