@@ -18,6 +18,7 @@ _LONGEST_LEAD = 300
 # A second sentence before the group is shown only if both fit in this.
 _SHORT_LEAD = 120
 _LONGEST_PLAIN_HEADING = 80
+_MOST_SMALL_WORDS = 4
 # These levels are below Markdown's six. A plain text's first line stays above all its sections.
 _PLAIN_TITLE, _PLAIN_SECTION = 7, 8
 
@@ -105,6 +106,8 @@ class _Outline:
             return 0
         if min(self._headings, default=_PLAIN_TITLE) < _PLAIN_TITLE:
             return _PLAIN_SECTION if self._text.startswith(("**", "__"), sentence.span.end - 2) else 0
+        if _is_prose(sentence.line):
+            return 0
         # "Chapter 2" closes "Chapter 1", even if that was the first line.
         title = self._headings.get(_PLAIN_TITLE)
         is_sibling = title is not None and title.line.split()[:-1] == (sentence.line.split()[:-1] or None)
@@ -113,6 +116,12 @@ class _Outline:
 
 def looks_like_heading(line: str) -> bool:
     return len(line) < _LONGEST_PLAIN_HEADING and line.rstrip(")")[-1:].isalnum()
+
+
+def _is_prose(line: str) -> bool:
+    """Recognizes a sentence without its full stop. It starts in lower case, or has many words that do."""
+    words = line.split()
+    return words[0].islower() or sum(word.islower() for word in words) > max(_MOST_SMALL_WORDS, len(words) / 2)
 
 
 def _with_title_and_date(lines: list[ContextLine], title: str | None, date: str | None) -> Iterator[ContextLine]:

@@ -93,6 +93,8 @@ def test_context_is_bounded():
         (["Chapter 1", "Chapter 2"], ["Chapter 2"]),
         (["It rained.", "Early life", "Career"], ["Career"]),
         (["It rained.", "- Kelp Ltd", "Name | Age", "She said:"], []),
+        (["Notes", "Early life", "met Mira today", "Jon left the firm and moved to Oslo"], ["Notes", "Early life"]),
+        (["Notes", "How the firm was founded"], ["Notes", "How the firm was founded"]),
         (["# Mira Oss", "Yours truly"], ["Mira Oss"]),
     ],
 )
