@@ -22,12 +22,13 @@ _ROW_STEP = 3.5
 _LIST_MARK = re.compile(r"[^\w\s]|\(?(?:\d{1,3}|[a-zA-Z]|[ivx]{2,4})[.)]|\d{1,2}(?:\.\d{1,2})+\.?")
 _SENTENCE_END = re.compile(r"[.!?](?:\s|$)|。")
 _NARROWEST_PROSE = 18
+_INITIAL = re.compile(r"[\"'“‘„«]?[^\W\d_a-z]")
 
 Line = list[Piece]
 
 
 def arrange(fragments: Iterable[Line]) -> list[Piece]:
-    lines = list(_whole_lines(fragments))
+    lines = list(_whole_lines(_with_drop_capitals(list(fragments))))
     rows = [_cells(line, _CELL_GAP) for line in lines]
     arranged: list[Piece] = []
     start = plain_from = 0
@@ -49,6 +50,25 @@ def arrange(fragments: Iterable[Line]) -> list[Piece]:
         arranged += _read_block(rows[start:end], columns)
         start = plain_from = end
     return arranged
+
+
+def _with_drop_capitals(lines: list[Line]) -> Iterator[Line]:
+    """Puts each large initial, wherever it was drawn, before the rest of its word in the top line beside it."""
+    large = 1.5 * median_low([one.height for line in lines for one in line] or [0])
+    letters = [(line, one) for line in lines for one in line if one.height > large and _INITIAL.fullmatch(one.text)]
+    for own, initial in letters:
+        beside = [(line, one) for line in lines for one in line if _is_beside(initial, one)]
+        line, rest = max(beside, key=lambda found: found[1].bottom, default=(own, initial))
+        # A line that starts with a word of its own follows the letter of a glossary's section.
+        if beside and initial in own and (rest.text[0].islower() or rest.text.partition(" ")[0].isupper()):
+            line[line.index(rest)] = rest._replace(text=initial.text + rest.text, left=initial.left)
+            own.remove(initial)
+    return filter(None, lines)
+
+
+def _is_beside(initial: Piece, words: Piece) -> bool:
+    is_level = 0 <= words.bottom - initial.bottom < initial.height - words.height / 2
+    return is_level and initial.height > 1.5 * words.height and abs(words.left - initial.right) < words.height
 
 
 def _whole_lines(fragments: Iterable[Line]) -> Iterator[Line]:

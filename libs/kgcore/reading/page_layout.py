@@ -79,10 +79,10 @@ def _without_running_heads(pages: Sequence[Sequence[Piece]]) -> Iterator[list[Pi
 
 
 def _outermost(page: Sequence[Piece]) -> Iterator[Piece]:
-    """Yields the top and the bottom line, if a gap sets them apart from the rest."""
+    """Yields the top and the bottom line, if a gap or smaller type sets them apart from the rest."""
     lines = sorted(page, key=lambda line: line.bottom)
     for line, neighbour in ((lines[0], lines[1]), (lines[-1], lines[-2])) if len(lines) > 1 else ():
-        if abs(line.bottom - neighbour.bottom) > 1.8 * line.height:
+        if abs(line.bottom - neighbour.bottom) > line.height * (1 if neighbour.height > 1.2 * line.height else 1.8):
             yield line
 
 

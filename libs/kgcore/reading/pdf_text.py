@@ -5,6 +5,7 @@ import re
 import unicodedata
 from bisect import bisect_left
 from collections.abc import Iterator
+from ctypes import c_double
 from statistics import mode
 
 import pypdfium2
@@ -86,10 +87,17 @@ class TextLayer:
         yield from self._pieces(start, end, first, self._box(end - 1))
 
     def _pieces(self, start: int, end: int, first: raw.FS_RECTF, last: raw.FS_RECTF) -> Iterator[Piece]:
-        """Yields a level run whole, and word by word one that has a superscript or a drop capital."""
+        """Yields a level run whole, and word by word one that has a superscript."""
         text, left, right = self._text[start:end], min(first.left, last.left), max(first.right, last.right)
         body = first if first.top - first.bottom >= last.top - last.bottom else last
         height, levels = max(body.top - body.bottom, 1.0), [first.bottom, last.bottom]
+        # PDFium joins a drop capital to the line that shares its baseline, which is seldom that of its word.
+        if height > 2 * (last.top - last.bottom) and body is first and text[0].isupper() and text[1:2].isalpha():
+            second = self._box(start + 1)
+            if height > 2 * (second.top - second.bottom):
+                yield from self._pieces(start, start + 1, first, first)
+                yield from self._pieces(start + 1, end, second, last)
+                return
         for match in _MAY_BE_RAISED.finditer(text):
             levels.append(self._box(start + match.start() - (not match[0].isdigit())).bottom)
         if max(levels) - min(levels) > _SAME_LEVEL * height:
@@ -97,7 +105,12 @@ class TextLayer:
                 for at, stop in (word.span() for word in _WORD.finditer(self._text, start, end)):
                     yield from self._pieces(at, stop, self._box(at), self._box(stop - 1))
                 return
-            marks = "".join("^" if _is_raised(self._box(at), body) else " " for at in range(start, end))
+            # A ligature's box may be no larger than its ink, so only its baseline shows that it is not raised.
+            base = self._baseline(start if body is first else end - 1)
+            off_base = {at for at in range(start, end) if abs(self._baseline(at) - base) > height / 10}
+            marks = "".join(
+                "^" if at in off_base and _is_raised(self._box(at), body) else " " for at in range(start, end)
+            )
             for at, stop in reversed([mark.span() for mark in re.finditer(r"\^+", marks)]):
                 text = text[:at] + raised(text[at:stop].translate(_PLAIN)) + text[stop:]
         if not text.isascii():
@@ -126,12 +139,19 @@ class TextLayer:
         return match[0][::-1] if (first.left, first.right) == (second.left, second.right) else match[0]
 
     def _box(self, offset: int) -> raw.FS_RECTF:
-        if not self._is_aligned:
-            offset += bisect_left(self._surrogate_pairs, offset)
-            offset = raw.FPDFText_GetCharIndexFromTextIndex(self._layer, offset)
-        box = raw.FS_RECTF()
-        raw.FPDFText_GetLooseCharBox(self._layer, offset, box)
+        raw.FPDFText_GetLooseCharBox(self._layer, self._index(offset), box := raw.FS_RECTF())
         return upright(box, self.turns) if self.turns else box
+
+    def _baseline(self, offset: int) -> float:
+        raw.FPDFText_GetCharOrigin(self._layer, self._index(offset), x := c_double(), y := c_double())
+        return x.value if self.turns % 2 else y.value
+
+    def _index(self, offset: int) -> int:
+        if self._is_aligned:
+            return offset
+        return int(
+            raw.FPDFText_GetCharIndexFromTextIndex(self._layer, offset + bisect_left(self._surrogate_pairs, offset))
+        )
 
 
 def upright(box: raw.FS_RECTF, turns: int) -> raw.FS_RECTF:

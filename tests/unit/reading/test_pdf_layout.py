@@ -176,6 +176,9 @@ def bob(style, place=b"72 650"):
         b"q 0 0 0.5 rg 60 640 200 30 re f Q " + bob(b"3 Tr"),
         PICTURE + bob(b"3 Tr"),
         b"71 649 300 10 re S " + bob(b"1 g"),
+        *(fill + b" 60 640 200 30 re f " + bob(b"") + b"0 g " for fill in [b"0 g", b"0 0 0.5 rg"]),
+        bob(b"") + b"60 640 200 30 re f ",
+        *(bob(clip + b" re W n") for clip in [b"0 0 50 50", b"72 650 0 0", b"0 600 200 99 re W n 0 0 200 620"]),
     ],
 )
 def test_text_that_nobody_can_see_is_left_out_and_counted(hidden):
@@ -185,9 +188,15 @@ def test_text_that_nobody_can_see_is_left_out_and_counted(hidden):
 
 
 @pytest.mark.parametrize(
-    "shown", [b"0 0 0.5 rg 60 640 200 30 re f 0 g " + bob(b"1 g"), bob(b"1 g 1 Tr"), bob(b"0.9 g")]
+    "shown",
+    [
+        b"0 0 0.5 rg 60 640 200 30 re f 0 g " + bob(b"1 g"),
+        b"60 640 200 30 re f 1 g 61 641 198 28 re f " + bob(b"0 g"),
+        b"0 0.5 0 rg 60 640 200 30 re f " + bob(b"1 0 0 rg"),
+        *map(bob, [b"1 g 1 Tr", b"0.9 g", b"60 640 200 30 re W n", b"60 640 25 30 re W n"]),
+    ],
 )
-def test_white_text_on_a_dark_fill_and_outlined_or_pale_text_are_read(shown):
+def test_text_that_stands_out_from_its_fill_or_is_outlined_pale_or_partly_clipped_is_read(shown):
     assert lines(make_pdf(SHOWN + shown)) == ["Mira left.", "Bob won."]
 
 
@@ -223,3 +232,25 @@ def test_text_in_a_transparent_group_is_left_out():
 def test_the_word_of_a_drop_capital_is_no_superscript():
     page = b"BT /F1 36 Tf 72 688 Td (M) Tj /F1 10 Tf 30 12 Td (ira left the town.) Tj ET"
     assert lines(make_pdf(page)) == ["Mira left the town."]
+
+
+@pytest.mark.parametrize("place", [0, 1, 4])
+@pytest.mark.parametrize(("rest", "read_as"), [("ira Oss", "Mira Oss"), ("IRA OSS", "MIRA OSS")])
+def test_a_drop_capital_joins_its_word_wherever_it_was_drawn(place, rest, read_as):
+    rows = [(72, 740, "Kelp."), (112, 700, f"{rest} left"), (112, 688, "the old town"), (112, 676, "by boat.")]
+    drawn = [b"BT /F1 10 Tf %d %d Td (%s) Tj ET " % (x, y, text.encode()) for x, y, text in rows]
+    drawn.insert(place, b"BT /F1 44 Tf 72 676 Td (M) Tj ET ")
+    words = read(make_pdf(b"".join(drawn))).text.split()
+    assert sorted(words) == sorted(f"Kelp. {read_as} left the old town by boat.".split())
+
+
+def test_a_ligature_as_a_browser_prints_it_is_no_superscript():
+    fi, ff = (b"/Span << /ActualText (%s) >> BDC (f) Tj EMC" % letters for letters in (b"fi", b"ff"))
+    page = b"BT /F1 10 Tf 72 700 Td (Our ) Tj %s (rm has sta) Tj %s ET" % (fi, ff)
+    assert read(make_pdf(page).replace(b"Helvetica", b"Courier  ")).text == "Our firm has staff"
+
+
+def test_a_footer_in_small_type_is_dropped_even_from_a_full_page():
+    page = b"BT /F1 12 Tf 72 31 Td (%s) Tj /F1 8 Tf 0 -14 Td (kelp.html %d/3) Tj ET"
+    pages = (page % (body, n) for n, body in enumerate([b"It rained.", b"Mira left the", b"firm."], start=1))
+    assert lines(make_pdf(*pages))[-1].endswith("Mira left the firm.")
