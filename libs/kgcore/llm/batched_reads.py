@@ -10,8 +10,8 @@ import time
 from contextlib import suppress
 from typing import Any
 
-# A pause is a share of the response's time so far, so a quick call is hardly delayed.
-_PAUSE_SHARE, _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.25, 0.02, 0.25
+# Reads wait for the next tick of a common clock, so that one wake-up serves all calls. A young call has quick ticks.
+_TICKS, _TICK_SHARE = (1 / 32, 1 / 16, 1 / 8, 1 / 4), 0.2
 _STREAM_HEADERS = b"\ncontent-type: text/event-stream", b"\ntransfer-encoding: chunked"
 _HEAD = re.compile(rb"HTTP/1\.1 200.*?\n\r?\n", re.DOTALL)
 # This does not match the empty chunk that ends a response.
@@ -51,8 +51,9 @@ class _BatchedReader:
         if not (streaming := self._joiner.next_chunk is not None):
             self._began = time.monotonic()
         elif self._caught_up:
-            pause = (time.monotonic() - self._began) * _PAUSE_SHARE
-            await asyncio.sleep(min(max(pause, _SHORTEST_PAUSE), _LONGEST_PAUSE))
+            now = time.monotonic()
+            tick = next((tick for tick in _TICKS if tick >= (now - self._began) * _TICK_SHARE), _TICKS[-1])
+            await asyncio.sleep(tick - now % tick)
         parts = [await self._read(max_bytes, timeout)]
         # A read gives one TLS record, and the others have been received too. An error comes again with the next read.
         with suppress(ssl.SSLError):
