@@ -85,13 +85,17 @@ def paced(call):
     return replace(sparse_answer(call), pause=0.01)
 
 
-def compare_streaming(book, words, baseline, repeats):
+MODES = {
+    "whole": ("whole answers", at_once, 1),
+    "tokens": ("a delta for each token, with no wait", sparse_answer, 1),
+    "paced": ("100 tokens a second", paced, 10),
+}
+
+
+def compare_streaming(book, words, baseline, repeats, modes):
     """The paced model, which writes as a real server does, reads a tenth of the words because it takes so long."""
-    for label, answer, count in (
-        ("whole answers", at_once, words),
-        ("a delta for each token, with no wait", sparse_answer, words),
-        ("100 tokens a second", paced, words // 10),
-    ):
+    for label, answer, divisor in map(MODES.get, modes):
+        count = words // divisor
         text = opening(book, count, "BOOK ONE: 1805")
         costs = {checkout: [] for checkout in ((None, baseline) if baseline else (None,))}
         for checkout in [*costs] * repeats:
@@ -123,8 +127,11 @@ def main():
     parser.add_argument("--baseline", type=Path, help="another checkout, with its own .venv, to compare streaming with")
     parser.add_argument("--words", type=int, help="measure only streaming, on this many words")
     parser.add_argument("--repeats", type=int, default=1, help="of each streaming trial; the median is shown")
+    parser.add_argument("--modes", nargs="+", choices=MODES, default=MODES, help="how the model sends its answers")
     arguments = parser.parse_args()
-    compare_streaming(arguments.book, arguments.words or 100_000, arguments.baseline, arguments.repeats)
+    compare_streaming(
+        arguments.book, arguments.words or 100_000, arguments.baseline, arguments.repeats, arguments.modes
+    )
     if not arguments.words:
         compare_sizes(arguments.book)
 
