@@ -115,13 +115,14 @@ def make_docx(*blocks, bold_header=False, members=()):
     )
 
 
-def make_epub(*chapters, title="A Book", encrypted=False):
+def make_epub(*chapters, title="A Book", encrypted=False, style=""):
     """A chapter is the markup of its body. Neither the archive's order nor the names' is that of the spine."""
     numbers = range(len(chapters), 0, -1)
     items = "".join(f'<item id="c{n}" href="part%20{n}.xhtml" media-type="application/xhtml+xml"/>' for n in numbers)
     spine = "".join(f'<itemref idref="c{n}"/>' for n in numbers)
     members = {
         "mimetype": "application/epub+zip",
+        "a.css": style,
         "META-INF/container.xml": '<container xmlns="urn:oasis:names:tc:opendocument:xmlns:container"><rootfiles>'
         '<rootfile full-path="book/package.opf"/></rootfiles></container>',
         "book/package.opf": '<package xmlns="http://www.idpf.org/2007/opf"><metadata>'
@@ -131,7 +132,8 @@ def make_epub(*chapters, title="A Book", encrypted=False):
     for number, body in enumerate(reversed(chapters), start=1):
         members[f"book/part {number}.xhtml"] = (
             '<?xml version="1.0" encoding="UTF-8"?><html xmlns="http://www.w3.org/1999/xhtml" '
-            f'xmlns:epub="http://www.idpf.org/2007/ops"><head><title/></head><body>{body}</body></html>'
+            'xmlns:epub="http://www.idpf.org/2007/ops"><head><title/><link rel="stylesheet" href="../a.css"/>'
+            f'<link rel="stylesheet" href="lost.css"/></head><body>{body}</body></html>'
         )
     if encrypted:
         members["META-INF/encryption.xml"] = '<encryption><CipherReference URI="book/part%201.xhtml"/></encryption>'

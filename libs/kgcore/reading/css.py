@@ -1,7 +1,8 @@
-"""Applies the few CSS properties that change what a page says. Only the page's own styles are read."""
+"""Applies the few CSS properties that change what a page says. Nothing is fetched."""
 
 import re
 from collections import defaultdict
+from collections.abc import Callable
 
 from lxml import etree
 
@@ -10,14 +11,17 @@ _HIDDEN_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden|mso-hide
 _SHOWN_STYLE = re.compile(r"display\s*+:\s*+(?!none)|visibility\s*:\s*visible")
 _BLOCK_STYLE = re.compile(r"display\s*:\s*block")
 _RAISED_STYLE = re.compile(r"vertical-align\s*:\s*super")
+# Word processors write a superscript as an offset. Pages also shift words that way, so it counts only for a number.
+_LIFTED_STYLE = re.compile(r"(?:(?<![\w-])top\s*:\s*-|vertical-align\s*:\s*)(?:0?\.[2-9]\d*em|[3-9][.\d]*p[tx]|\d\d%)")
 _NAME = re.compile(r"[.#][\w-]+")
 _SELECTOR = re.compile(rf"\w*{_NAME.pattern}")
 _LONGEST_STYLE = 1000
 
 
-def apply_styles(root: etree._Element) -> None:
+def apply_styles(root: etree._Element, linked: Callable[[str], str]) -> None:
     """Gives the tag `del` to what a style hides or strikes out, `sup` to what it raises, and `div` to a block."""
-    rules, shown = _simple_rules("".join(root.xpath("//style[not(@media='print')]/text()")))
+    sheets = root.xpath("(//style | //link[@rel='stylesheet'])[not(@media='print')]")
+    rules, shown = _simple_rules("".join(sheet.text or linked(sheet.get("href", "")) for sheet in sheets))
     # Some pages hide all their content until a script has run.
     page = {root, *root.iterchildren("body")}
     for landmarks in (root.findall(".//main"), root.findall(".//h1")):
@@ -35,10 +39,14 @@ def apply_styles(root: etree._Element) -> None:
                 element[:], element.text = [], None
             else:
                 element.tag = "del"
-        elif element.tag == "span" and _RAISED_STYLE.search(style):
+        elif element.tag == "span" and (_RAISED_STYLE.search(style) or _is_lifted_number(element, style)):
             element.tag = "sup"
         elif element.tag == "span" and _BLOCK_STYLE.search(style):
             element.tag = "div"
+
+
+def _is_lifted_number(element: etree._Element, style: str) -> bool:
+    return (element.text or "").isdecimal() and _LIFTED_STYLE.search(style) is not None
 
 
 def _simple_rules(sheet: str) -> tuple[dict[str, str], set[str]]:
@@ -51,7 +59,9 @@ def _simple_rules(sheet: str) -> tuple[dict[str, str], set[str]]:
         depth = max(depth + len(selectors) - 1, 0)
         if selectors and _SHOWN_STYLE.search(style):
             shown.update(_NAME.findall(selectors[-1]))
-        for selector in selectors[0].rpartition("*/")[2].split(",") if selectors and depth == 0 else ():
+        for selector in (
+            selectors[0].rpartition("*/")[2].rpartition(";")[2].split(",") if selectors and depth == 0 else ()
+        ):
             if _SELECTOR.fullmatch(name := selector.strip()):
                 rules[name] = f"{rules[name]};{style}"[-_LONGEST_STYLE:]
     return rules, shown

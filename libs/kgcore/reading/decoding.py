@@ -64,7 +64,7 @@ def _detect(data: bytes) -> str:
         return encoding
     if any(is_western) and not is_sure:
         return _WESTERN
-    raise Rejected("bad_encoding", f"The file's encoding is in doubt: it may be {encoding} or {_WESTERN}. {_ADVICE}")
+    raise Rejected("bad_encoding", f"The file's encoding is in doubt, though it may be {encoding}. {_ADVICE}")
 
 
 def _check_stray_bytes(data: bytes) -> None:

@@ -2,6 +2,7 @@
 
 import posixpath
 import zipfile
+from contextlib import suppress
 from urllib.parse import unquote
 
 from kgcore.errors import Rejected
@@ -19,7 +20,7 @@ def read_epub(archive: zipfile.ZipFile, max_bytes: int) -> Content:
     package_path = _xml(archive, EPUB_CONTAINER).find(".//{*}rootfile").get("full-path")
     package = _xml(archive, package_path)
     paths = {
-        item.get("id"): posixpath.normpath(posixpath.join(posixpath.dirname(package_path), unquote(item.get("href"))))
+        item.get("id"): _resolve(package_path, item.get("href"))
         for item in package.iterfind("{*}manifest/{*}item")
         if "html" in item.get("media-type", "") and "nav" not in item.get("properties", "").split()
     }
@@ -31,7 +32,7 @@ def read_epub(archive: zipfile.ZipFile, max_bytes: int) -> Content:
     texts: list[str] = []
     size = 0
     for path in chapters:
-        if text := _read_chapter(unpack(archive, path), max_bytes):
+        if text := _read_chapter(archive, path, max_bytes):
             size += len(text)
             check_size(size, max_bytes, "The file's text")
             texts.append(text)
@@ -49,8 +50,17 @@ def _encrypted_members(archive: zipfile.ZipFile) -> set[str]:
     return {unquote(cipher.get("URI", "")) for cipher in _xml(archive, _ENCRYPTION).iter("{*}CipherReference")}
 
 
-def _read_chapter(data: bytes, max_bytes: int) -> str:
-    root, _ = parse_html(decode(data))
+def _resolve(source: str, href: str) -> str:
+    return posixpath.normpath(posixpath.join(posixpath.dirname(source), unquote(href)))
+
+
+def _read_chapter(archive: zipfile.ZipFile, path: str, max_bytes: int) -> str:
+    def linked(href: str) -> str:
+        with suppress(KeyError):
+            return unpack(archive, _resolve(path, href)).decode("utf-8-sig", "replace")
+        return ""
+
+    root, _ = parse_html(decode(unpack(archive, path)), linked)
     for element in list(root.iter()):
         kinds = f"{element.get('epub:type', '')} {element.get('role', '').removeprefix('doc-')}".split()
         # Some books wrap a page's text in its marker.

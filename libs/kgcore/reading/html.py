@@ -1,7 +1,7 @@
 """Renders HTML as text in Markdown's layout, so that headings, list items and table rows stay separate sentences."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import TypeAlias
 
@@ -46,8 +46,8 @@ def check_tags(count: int) -> None:
         raise TooLarge("too_large", f"The file is over the limit of {MAX_TAGS:,} tags.")
 
 
-def parse_html(markup: str) -> tuple[Element, str | None]:
-    """Returns the tree, without the elements that a browser does not show as text, and the title."""
+def parse_html(markup: str, linked: Callable[[str], str] = lambda _: "") -> tuple[Element, str | None]:
+    """Returns the tree, without what a browser does not show, and the title. `linked` gives a linked style sheet."""
     check_tags(markup.count("<"))
     parser = etree.HTMLParser(encoding="utf-8", huge_tree=True, remove_comments=True, remove_pis=True)
     root = etree.fromstring(_PREMATURE_END.sub("", markup).encode(), parser)
@@ -56,7 +56,7 @@ def parse_html(markup: str) -> tuple[Element, str | None]:
     if root is None:
         return etree.Element("html"), None
     title = " ".join((root.findtext("head/title") or "").split())
-    apply_styles(root)
+    apply_styles(root, linked)
     for choice in root.iter("select"):
         choice.tail = f" {', '.join(choice.xpath('.//option[@selected]/text()'))} {choice.tail or ''}"
     for element in list(root.iter(*_NEVER_SHOWN, *_STRUCK)):

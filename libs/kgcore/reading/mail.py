@@ -25,6 +25,9 @@ _HEADERS = ("From", "To", "Cc", "Bcc", "Date", "Subject")
 _TRANSFER = "Content-Transfer-Encoding"
 # The parser's time is quadratic in a header's length, and far worse for the MIME headers, which have parameters.
 _LONGEST_HEADER, _LONGEST_MIME_HEADER = 100_000, 8_000
+# A header's encoded words often name a character set that is too narrow, or by a name that Python lacks.
+_CHARSET = re.compile(r"(?<==\?)[\w-]++(?=\?)")
+_WIDER = {"gb2312": "gb18030", "iso-8859-1": "cp1252", "iso-8859-8-i": "cp1255", "ks_c_5601-1987": "cp949"}
 _SEPARATOR = re.compile(rb"(?<![^\r\n])From \S++ (?=[^\r\n]{0,60}\d:\d\d)[^\r\n]*+[\r\n]++(?=[\w-]++:)")
 _ESCAPED_FROM = re.compile(rb"^>(>*+From )", re.MULTILINE)
 _MESSAGE_ID = re.compile(rb"(?:[^\r\n]++\r?\n)*?Message-ID:\s*+<([!-;=?-~]{1,250})>", re.IGNORECASE)
@@ -40,7 +43,7 @@ class _Headers(HeaderRegistry):
         limit = _LONGEST_MIME_HEADER if name.lower().startswith("content-") else _LONGEST_HEADER
         if len(value) > limit:
             raise TooLarge("too_large", f"The mail's {name} header is over the limit of {limit:,} characters.")
-        return super().__call__(name, value)
+        return super().__call__(name, _CHARSET.sub(lambda word: _WIDER.get(word[0].lower(), word[0]), value))
 
 
 _POLICY = email.policy.default.clone(header_factory=_Headers())

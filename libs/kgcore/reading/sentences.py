@@ -65,7 +65,8 @@ def split_sentences(text: str) -> Iterator[Sentence]:
         for start, end in _sentences_of(text, block):
             for span in _within_max_length(text, start, end):
                 piece = text[span.start : span.end]
-                line = as_line(piece)
+                # A tab parts the cells of a row, as in the text that a spreadsheet saves.
+                line = as_line(piece.replace("\t", " | ") if block.one_sentence else piece)
                 if has_words(line):
                     first = span.start + len(piece) - len(piece.lstrip())
                     yield Sentence(Span(first, first + len(piece.strip())), line)

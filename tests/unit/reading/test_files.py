@@ -203,3 +203,13 @@ def test_a_page_that_marks_its_main_content_gives_only_that():
 def test_old_markup_loses_no_text():
     page = b"<table><tr><td><p>One. Two.</p><p>Three</p></table>" + b"<font>" * 400 + b"Four</body></html><p>Five"
     assert lines(page, "a.htm") == ["One.", "Two.", "Three", "Four", "Five"]
+
+
+STYLE = "@import url(a);.up{%s}.old{text-decoration:line-through}.badge{position:relative;top:-1px}"
+STYLED = '<p><span class="old">Bob</span> Ann has 10<span class="up">6</span> in box <span class="badge">3</span>.</p>'
+
+
+@pytest.mark.parametrize("up", ["vertical-align:super", "position:relative;top: -0.33em", "vertical-align:33%"])
+def test_styles_count_as_word_processors_export_them(up):
+    for data in make_epub(STYLED, style=STYLE % up), make_html(f"<style>{STYLE % up}</style>{STYLED}"):
+        assert lines(data) == ["Ann has 10⁶ in box 3."]

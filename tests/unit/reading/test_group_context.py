@@ -64,7 +64,7 @@ def test_front_matter_is_no_heading():
         ("| Ship | Owner |\n|---|---|", "| {} | {} |", "| Ship | Owner |"),
         ("| | |\n|---|---|\n| Ship | Owner |", "| {} | {} |", "| Ship | Owner |"),
         ("Ship | Owner", "{} | {}", "Ship | Owner"),
-        ("Ship\tOwner", "{}\t{}", "Ship Owner"),
+        ("Ship\tOwner", "{}\t{}", "Ship | Owner"),
     ],
 )
 def test_every_group_of_a_long_table_has_its_header_and_caption(head, row, shown, compress):

@@ -169,3 +169,16 @@ def test_a_mail_with_a_huge_header_is_refused(header):
 def test_a_mail_may_have_thousands_of_recipients_and_huge_headers_that_are_not_read():
     headers = b"To: " + b"Ann Oss <ann@example.org>,\n " * 2000 + b"Jon\nReferences: " + b"<a@example.org> " * 10_000
     assert read(headers + b"\n\nHello.", "a.eml").text.endswith("Jon\n\nHello.")
+
+
+@pytest.mark.parametrize(
+    ("written", "subject"),
+    [("GB2312?B?1uzpRrv5", "朱镕基"), ("iso-8859-1?Q?Mira=92s", "Mira’s"), ("iso-8859-8-i?Q?=F9=EC=E5=ED", "שלום")],
+)
+def test_a_subject_is_read_although_its_character_set_is_misnamed(written, subject):
+    assert read(f"Subject: =?{written}?=\n\nHello.".encode(), "a.eml").title == subject
+
+
+def test_a_sheet_that_was_saved_as_text_keeps_its_cells():
+    sheet = "Name\tFirm\tTown\r\nMira Oss\t\tBergen\r\n".encode("utf-16")
+    assert lines(sheet, "a.txt") == ["Name | Firm | Town", "Mira Oss | | Bergen"]
