@@ -39,13 +39,14 @@ _MARKUP = re.compile(
       | (?<![A-Za-z0-9\]])!?\[\[(?![\s"']|[\d,.\ ]++\])(?:[^\[\]|]++\|)?(?P<wiki>[^\[\]|]++)\]\]
       | (?<![A-Za-z0-9\]])!?\[(?P<link>(?:[^\[\]]|\[[^\[\]]*+\])*+)\]\((?:[^\s()]|\([^\s()]*+\))++(?:\ "[^"]*+")?\)
       | (?<![\w*])(?P<stars>\*{{1,3}})(?![\s*.,/)])(?P<stressed>[^*]++)(?<!\s)(?P=stars)(?![\w*])
+      | (?<![\w/])(?!__[a-z]++__)(?P<bars>_{{1,3}}|==)(?![\s_=])(?P<marked>[^_=]++)(?<!\s)(?P=bars)(?![\w=/]|\.\w)
       | <(?P<tag>[abiu]|em|strong|span|sub|mark|ins)\b[^<>]*+>(?P<tagged>[^<>]*+)</(?P=tag)>""",
     re.VERBOSE,
 )
 # A raised number after a word or a year refers to a note. After a unit, a variable or another number it is a power.
 _RAISED_NUMBER = re.compile(r"(?<![^\W⁰¹²³⁴-⁹])([^\W\d⁰¹²³⁴-⁹]++|(?:1[5-9]|20)\d\d)([⁰¹²³⁴-⁹]++)")
 _BASE = re.compile(r"[a-zµα-ω]{1,2}|[A-ZΑ-Ω]|\w*(?:met(?:er|re)|mile|yard|inch|inche|sec)s?|feet|foot|sin|cos|tan|chi")
-_MAY_HAVE_MARKUP = re.compile(r"[\\&<\[*~%⁰¹²³⁴-⁹]")
+_MAY_HAVE_MARKUP = re.compile(r"[\\&<\[*_=~%⁰¹²³⁴-⁹]")
 _SUPERSCRIPTS = str.maketrans("0123456789+-−–()", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁻⁽⁾")
 _DIGITS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹", "0123456789")
 _NUMERIC = re.compile(r"[\d\s+\-−–(),]*+")
@@ -102,6 +103,6 @@ def _shown(match: re.Match[str]) -> str:
     if match["raised"]:
         return raised(match["raised"])
     wiki = re.sub(r"(?<=\S)#(?=\w)", " > ", match["wiki"] or "")
-    if inner := wiki or match["link"] or match["stressed"] or match["tagged"]:
+    if inner := wiki or match["link"] or match["stressed"] or match["marked"] or match["tagged"]:
         return _MARKUP.sub(_shown, inner)
     return match["code"] or match["escaped"] or (" " if match["br"] else "")

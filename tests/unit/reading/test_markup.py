@@ -129,3 +129,11 @@ def test_html_keeps_its_numbers_ticks_and_empty_cells_and_counts_what_it_cannot_
 )
 def test_only_what_is_shown_is_read_and_all_of_it(markup, name, shown):
     assert lines(markup.encode(), name) == shown
+
+
+def test_underscores_that_stress_a_name_are_no_part_of_it():
+    assert lines(b"_Kelp Ltd_ hired __Mira Oss__ in ==Bergen==, _**not** Oslo_.") == [
+        "Kelp Ltd hired Mira Oss in Bergen, not Oslo."
+    ]
+    kept = "Call __init__ or _a_b_ with snake_case_name, _old_.txt, /_x_/ and ____ if a == b or c==d"
+    assert lines(kept.encode()) == [kept]
