@@ -77,7 +77,7 @@ def lines_above_the_last(text, **options):
         ("Kelp:\nMira Oss\nJon Oss\nTern:\nLiv Aasen\nOdd Lie", ["Tern:"]),
         ("Members:\n\n- Mira Oss\n\nIt rained.", []),
         ("Firm | Staff\nKelp | 40\nTern | 9", ["Firm | Staff"]),
-        ("Firm\tStaff\nKelp\t40\nTern\t9", ["Firm Staff"]),
+        ("Firm\tStaff\nKelp\t40\nTern\t9", ["Firm | Staff"]),
     ],
 )
 def test_a_sentence_stands_only_under_what_the_layout_puts_above_it(text, expected):
