@@ -10,8 +10,9 @@ import time
 from contextlib import suppress
 from typing import Any
 
-# Reads wait for the next tick of a common clock, so that one wake-up serves all calls. A young call has quick ticks.
-_TICKS, _TICK_SHARE = (1 / 32, 1 / 16, 1 / 8, 1 / 4), 0.2
+# Reads wait for the next tick of a common clock, so that one wake-up serves all calls.
+# A tick is at most this share of a call's time so far, so a quick call is hardly delayed.
+_TICKS, _TICK_SHARE = (1 / 4, 1 / 8, 1 / 16, 1 / 32), 0.25
 _STREAM_HEADERS = b"\ncontent-type: text/event-stream", b"\ntransfer-encoding: chunked"
 _HEAD = re.compile(rb"HTTP/1\.1 200.*?\n\r?\n", re.DOTALL)
 # This does not match the empty chunk that ends a response.
@@ -52,7 +53,7 @@ class _BatchedReader:
             self._began = time.monotonic()
         elif self._caught_up:
             now = time.monotonic()
-            tick = next((tick for tick in _TICKS if tick >= (now - self._began) * _TICK_SHARE), _TICKS[-1])
+            tick = next((tick for tick in _TICKS if tick <= (now - self._began) * _TICK_SHARE), _TICKS[-1])
             await asyncio.sleep(tick - now % tick)
         parts = [await self._read(max_bytes, timeout)]
         # A read gives one TLS record, and the others have been received too. An error comes again with the next read.

@@ -111,10 +111,16 @@ async def test_a_raised_cap_comes_down_to_what_the_server_allows(model, connect)
 
 async def test_two_processes_come_down_to_what_a_serial_server_takes(model, connect):
     model.answer = OneAtATime(0.3)
-    clients = [connect(llm_stall_timeout=0.6) for _ in range(2)]
-    done = await asyncio.gather(*(client.complete([Message("user", str(n))]) for client in clients for n in range(6)))
-    assert all(answer.text.startswith("word") for answer in done)
-    assert [client.throttle.limit for client in clients] == [1, 1]
+
+    async def limit_after(client, text):
+        assert (await client.complete([Message("user", text)])).text.startswith("word")
+        return client.throttle.limit
+
+    async def lowest_limit(client):
+        """The last limit says little, since it rises again once the other client has finished."""
+        return min(await asyncio.gather(*(limit_after(client, str(n)) for n in range(6))))
+
+    assert await asyncio.gather(*(lowest_limit(connect(llm_stall_timeout=0.6)) for _ in range(2))) == [1, 1]
 
 
 @pytest.mark.parametrize(("reasoning", "limit"), [(0, 3), (900, 4)])
