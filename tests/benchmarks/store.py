@@ -29,7 +29,12 @@ from tests.support.scripted_model import ScriptedModel
 from tests.support.servers import Neo4j
 from tests.support.versions import org
 
-SLOTS = 32
+WRITERS = [(1, 32), (3, 32), (1, 1)]
+
+
+def pair(text):
+    processes, threads = text.split("x")
+    return int(processes), int(threads)
 
 
 def bench_of(server, size, sequence=0):
@@ -56,7 +61,7 @@ def commit_notes(server, size, numbers, threads, barrier):
 
 
 def commit_rate(server, given, pool, first, processes, threads):
-    count = given.documents // (4 if threads == 1 else 1)
+    count = given.documents
     rounds = [range(first + n * count, first + (n + 1) * count) for n in range(1 + given.repeats)]
     with multiprocessing.get_context("spawn").Manager() as manager:
         barrier = manager.Barrier(processes)
@@ -96,7 +101,7 @@ def measure(server, folder, given, pool):
     size, figures = given.entities, {}
     bench = bench_of(server, size)
     bench.fill(size)
-    for number, (processes, threads) in enumerate([(1, SLOTS), (3, SLOTS), (1, 1)]):
+    for number, (processes, threads) in enumerate(given.writers):
         rate = commit_rate(server, given, pool, number * 30_000, processes, threads)
         figures[f"commits a second, {processes} x {threads} threads"] = rate
 
@@ -137,7 +142,8 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--beside", type=Path, help="another checkout, installed in its own .venv")
     parser.add_argument("--entities", type=int, default=10_000, help="in the graph at the start")
-    parser.add_argument("--documents", type=int, default=192, help="in each round of commits")
+    parser.add_argument("--documents", type=int, default=768, help="in a round, which should span a checkpoint")
+    parser.add_argument("--writers", nargs="*", type=pair, default=WRITERS, metavar="PROCESSESxTHREADS")
     parser.add_argument("--repeats", type=int, default=3, help="rounds, of which a rate is the median")
     parser.add_argument("--book", type=int, default=5000, help="entities in the large commit; 0 gives only the rates")
     parser.add_argument("--json", action="store_true", help="print only this checkout's figures, as JSON")

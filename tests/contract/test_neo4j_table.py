@@ -14,8 +14,7 @@ from kgcore.engine import open_graph_store
 from kgcore.errors import Unavailable
 from kgcore.record.workspace import Workspace
 from kgcore.stores.interface import Difference, Range, Row
-from kgcore.stores.neo4j import lease, pages
-from kgcore.stores.neo4j import store as neo4j_store
+from kgcore.stores.neo4j import commit, lease, pages
 from kgcore.stores.neo4j.connection import Connection
 from tests.contract.views import later, names
 from tests.support.versions import add, org
@@ -33,6 +32,14 @@ def second(graph_settings):
     """The same store as another process has it."""
     with closing(open_graph_store(graph_settings)) as opened:
         yield opened
+
+
+@pytest.fixture(params=[0, 25_000], ids=["no log", "short log"])
+def small_pages(request, monkeypatch):
+    """The short log holds two or three commits, and its checkpoint takes several statements."""
+    monkeypatch.setattr(pages, "PAGE_BYTES", 400)
+    monkeypatch.setattr(commit, "LOG_BYTES", request.param)
+    monkeypatch.setattr(commit, "CHECKPOINT_ENTRIES", 60)
 
 
 def write(store, workspace, rows):
@@ -63,8 +70,7 @@ def check(reader, table):
     assert reader.count(ALL, "a", None) == len(rows)
 
 
-def test_every_snapshot_stays_what_it_was_while_pages_split_and_join(store, second, workspace_name, monkeypatch):
-    monkeypatch.setattr(pages, "PAGE_BYTES", 400)
+def test_every_snapshot_stays_what_it_was_while_pages_split_and_join(store, second, workspace_name, small_pages):
     chance, table, snapshots, both = random.Random(1), {}, [], (store, second)
     with ExitStack() as stack:
         for _ in range(12):
@@ -78,8 +84,7 @@ def test_every_snapshot_stays_what_it_was_while_pages_split_and_join(store, seco
             check(reader, then)
 
 
-def test_a_reader_never_sees_half_a_commit(store, second, workspace_name, monkeypatch, rounds=15):
-    monkeypatch.setattr(pages, "PAGE_BYTES", 400)
+def test_a_reader_never_sees_half_a_commit(store, second, workspace_name, small_pages, rounds=15):
     chance, tables = random.Random(2), [{}]
 
     def commit_all():
@@ -94,6 +99,55 @@ def test_a_reader_never_sees_half_a_commit(store, second, workspace_name, monkey
             with store.read_transaction(workspace_name) as reader:
                 check(reader, tables[int(reader.get(["number"]).get("number", 0))])
         writing.result()
+
+
+def test_a_checkpoint_that_is_cut_short_loses_nothing(store, second, workspace_name, graph_settings, monkeypatch):
+    monkeypatch.setattr(pages, "PAGE_BYTES", 400)
+    monkeypatch.setattr(commit, "CHECKPOINT_ENTRIES", 20)
+    chance, table, query = random.Random(3), {}, Connection.query
+    for statements in range(4):
+        write(second, workspace_name, rows := random_rows(chance))
+        table |= rows
+        allowed = iter(range(statements))
+
+        def cut_short(connection, text, allowed=allowed, **given):
+            if "items" in given and next(allowed, None) is None:
+                raise Unavailable("graph_unavailable", "Gone.")
+            return query(connection, text, **given)
+
+        with monkeypatch.context() as failing, pytest.raises(Unavailable):
+            failing.setattr(commit, "LOG_SECONDS", 0)
+            failing.setattr(Connection, "query", cut_short)
+            write(store, workspace_name, {key(0): Row(b"lost", "t/lost")})
+        with closing(open_graph_store(graph_settings)) as fresh:
+            for each in (store, second, fresh):
+                with each.read_transaction(workspace_name) as reader:
+                    check(reader, table)
+
+
+def test_short_commits_write_no_page_until_the_log_is_old(store, workspace_name, neo4j_driver, monkeypatch):
+    def stored_pages():
+        query = "MATCH (p:__KgPage__) WHERE p.key STARTS WITH $w RETURN p.data"
+        return [zlib.decompress(data) for (data,) in neo4j_driver.execute_query(query, w=workspace_name).records]
+
+    monkeypatch.setattr(commit, "LOG_SECONDS", 3600)
+    for name in ("first", "second"):
+        write(store, workspace_name, {name: Row(b"1")})
+    assert stored_pages() == []
+    monkeypatch.setattr(commit, "LOG_SECONDS", 0)
+    write(store, workspace_name, {"third": Row(b"1")})
+    (page,) = stored_pages()
+    assert (b"first" in page, b"second" in page, b"third" in page) == (True, True, False)
+
+
+def test_a_process_forgets_the_log_of_a_database_that_was_replaced(store, second, workspace_name, neo4j_driver):
+    write(store, workspace_name, {"old": Row(b"1")})
+    nodes = "MATCH (n:__KgCommit__|__KgWorkspace__) WHERE coalesce(n.key, n.workspace) STARTS WITH $w DELETE n"
+    neo4j_driver.execute_query(nodes, w=workspace_name)
+    for name in ("new", "newer"):
+        write(second, workspace_name, {name: Row(b"1")})
+    with store.read_transaction(workspace_name) as reader:
+        assert sorted(reader.get(["old", "new", "newer"])) == ["new", "newer"]
 
 
 def test_reads_need_no_right_to_write_and_wait_for_no_writer(store, second, workspace, monkeypatch):
@@ -142,27 +196,33 @@ def test_a_commit_that_is_sent_twice_is_stored_once(workspace, monkeypatch):
     assert (names(workspace), workspace.changes.revision()) == (["Ada", "Bo"], 1)
 
 
-def test_old_undo_nodes_go_and_end_the_snapshots_that_need_them(
-    store, second, workspace_name, neo4j_driver, monkeypatch
-):
-    monkeypatch.setattr(neo4j_store, "UNDO_SECONDS", 0)
+def test_old_commits_go_and_end_the_snapshots_that_need_them(store, second, workspace_name, neo4j_driver, monkeypatch):
+    monkeypatch.setattr(commit, "UNDO_SECONDS", 0)
+    monkeypatch.setattr(commit, "LOG_BYTES", 0)
     write(store, workspace_name, {"row": Row(b"0")})
     with second.read_transaction(workspace_name) as reader:
         for number in range(1, 4):
             write(store, workspace_name, {"row": Row(b"%d" % number)})
         with pytest.raises(Unavailable, match="Try again"):
             reader.get(["row"])
-    undo = "MATCH (u:__KgUndo__) WHERE u.key STARTS WITH $w RETURN u.version"
+    undo = "MATCH (u:__KgCommit__) WHERE u.key STARTS WITH $w RETURN u.version"
     assert [version for (version,) in neo4j_driver.execute_query(undo, w=workspace_name).records] == [4]
 
 
-def test_a_purge_leaves_no_text_in_pages_their_bounds_or_undo_nodes(workspace, neo4j_driver, monkeypatch):
-    monkeypatch.setattr(pages, "PAGE_BYTES", 400)
+def test_old_commits_stay_while_the_log_needs_them(store, second, workspace_name, monkeypatch):
+    monkeypatch.setattr(commit, "UNDO_SECONDS", 0)
+    for name in "abc":
+        write(store, workspace_name, {name: Row(b"1")})
+    with second.read_transaction(workspace_name) as reader:
+        assert sorted(reader.get([*"abc"])) == [*"abc"]
+
+
+def test_a_purge_leaves_no_text_in_pages_their_bounds_or_commits(workspace, neo4j_driver, small_pages):
 
     def stored():
-        nodes = "MATCH (n:__KgPage__|__KgUndo__) WHERE n.key STARTS WITH $w RETURN n.key, n.data"
+        nodes = "MATCH (n:__KgPage__|__KgCommit__) WHERE n.key STARTS WITH $w RETURN n.key, [n.data, n.redo, n.undo]"
         found = neo4j_driver.execute_query(nodes, w=workspace.name).records
-        return b"".join(key.encode() + zlib.decompress(data) for key, data in found).lower()
+        return b"".join(key.encode() + zlib.decompress(data) for key, blobs in found for data in blobs if data).lower()
 
     for kind in ("Public", "Hidden"):
         add(workspace, kind, *[(f"{kind} {n}", "works_at", org("Shared")) for n in range(20)])

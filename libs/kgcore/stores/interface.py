@@ -20,6 +20,7 @@ class Row(NamedTuple):
     """A JSON value, with its unique entries in up to three secondary indexes.
 
     An entry starts like the row's key, up to the first slash. A `c` that does not is only text for `containing`.
+    A row that has an entry keeps at least one until it is deleted.
     """
 
     value: bytes

@@ -28,7 +28,7 @@ _SCHEMA = (
     "CREATE CONSTRAINT kgstream_workspace IF NOT EXISTS FOR (w:__KgWorkspace__) REQUIRE w.workspace IS UNIQUE",
     "CREATE CONSTRAINT kgstream_id IF NOT EXISTS FOR (n:__KgNode__) REQUIRE n.id IS UNIQUE",
     "CREATE INDEX kgstream_page IF NOT EXISTS FOR (p:__KgPage__) ON (p.key)",
-    "CREATE INDEX kgstream_undo IF NOT EXISTS FOR (u:__KgUndo__) ON (u.key)",
+    "CREATE INDEX kgstream_commit IF NOT EXISTS FOR (c:__KgCommit__) ON (c.key)",
     *passages.SCHEMA,
 )
 # These serve people's own queries. Other tools share the label, and may have an index or a constraint there already.

@@ -21,36 +21,47 @@ _LONGEST_PAUSE = 0.1
 # Neo4j may then hide the others from a reader.
 LOCK = "MATCH (w:__KgWorkspace__ {workspace: $workspace}) SET w.lock = true WITH w"
 _NOW = "datetime.realtime().epochMillis"
+_SHOWN = "SET w.visible = w.version, w.visible_author = w.author, w.visible_checkpoint = w.checkpoint"
+_LATEST = "w.version, w.author, w.checkpoint"
 _FREE = f"(NOT coalesce(w.held, false) OR w.held_until < {_NOW})"
 # A writer that has to wait becomes `next`, so that a busy one cannot keep taking the lease again.
 _ACQUIRE = f"""
 MERGE (w:__KgWorkspace__ {{workspace: $workspace}}) ON CREATE SET w.packed = true
-SET w.lock = true SET w.version = coalesce(w.version, 0) SET w.visible = w.version
+SET w.lock = true SET w.version = coalesce(w.version, 0) SET w.checkpoint = coalesce(w.checkpoint, w.version) {_SHOWN}
 WITH w, {_NOW} AS now
 WHERE w.holder = $holder OR w.next = $holder OR coalesce(w.next_until, 0) < now
 WITH w, now, w.holder = $holder OR {_FREE} AS free
 SET w += CASE WHEN free THEN {{holder: $holder, held: true, held_until: now + $lease, next_until: now - 1}}
   ELSE {{next: $holder, next_until: now + 1000}} END
-WITH w WHERE free RETURN w.version, w.author, w.packed IS NOT NULL
+WITH w WHERE free RETURN w.packed IS NOT NULL, {_LATEST}
 """
 _RENEW = f"{LOCK} WHERE w.holder = $holder SET w.held_until = {_NOW} + $lease"
 # Whoever has the node's lock knows that the last commit is applied in full, and so may show it to readers.
-_SHOW = f"{LOCK} SET w.visible = w.version RETURN w.visible, w.author"
-_RELEASE = f"{LOCK} SET w.visible = w.version WITH w WHERE w.holder = $holder SET w.held = false"
+SHOW = f"{LOCK} {_SHOWN}"
+_RELEASE = f"{SHOW} WITH w WHERE w.holder = $holder SET w.held = false"
 _PROBE = f"MATCH (w:__KgWorkspace__ {{workspace: $workspace}}) WHERE {_FREE} SET w.lock = true RETURN 1"
 # A holder that is killed between its commit and its release leaves the commit for someone else to show.
 _VISIBLE = f"""
-RETURN w.workspace, CASE WHEN w.packed THEN w.visible END, w.author, w.version > w.visible AND w.held_until < {_NOW}
+RETURN w.workspace, w.packed, w.version > w.visible AND w.held_until < {_NOW},
+  w.visible, w.visible_author, coalesce(w.visible_checkpoint, w.visible)
 """
 _ONE = f"MATCH (w:__KgWorkspace__ {{workspace: $workspace}}) {_VISIBLE}"
 _ALL = f"MATCH (w:__KgWorkspace__) {_VISIBLE}"
 
 
 class Version(NamedTuple):
-    """`author` held the lease of the latest commit. It tells apart the histories of a database that was restored."""
+    """`author` held the lease of its commit, which tells apart the histories of a database that was restored.
+
+    `checkpoint` is the number of the last version whose changes are all in the pages.
+    """
 
     number: int = 0
     author: str | None = None
+    checkpoint: int = 0
+
+    @property
+    def is_checkpoint(self) -> bool:
+        return self.number == self.checkpoint
 
 
 class Lease(NamedTuple):
@@ -74,10 +85,10 @@ def leased(connection: Connection, workspace: str) -> Iterator[Lease]:
 
     while not (granted := connection.query(_ACQUIRE, **given)):
         time.sleep(min(0.005 + (time.monotonic() - began) / 10, _LONGEST_PAUSE))
-    ((number, author, packed),) = granted
+    ((packed, *version),) = granted
     threading.Thread(target=renew, daemon=True).start()
     try:
-        yield Lease(holder, Version(number, author), packed)
+        yield Lease(holder, Version(*version), packed)
     finally:
         ended.set()
         connection.query(_RELEASE, **given)
@@ -89,13 +100,13 @@ def visible_versions(connection: Connection, workspace: str | None = None) -> di
     It is None for one that is not yet packed.
     """
     versions = {}
-    for name, number, author, abandoned in connection.query(_ONE if workspace else _ALL, workspace=workspace):
-        if abandoned and number is not None:
+    for name, packed, abandoned, *version in connection.query(_ONE if workspace else _ALL, workspace=workspace):
+        if abandoned and packed:
             # A user who may not write sees the version before it.
             with suppress(KgError):
-                ((number, author),) = connection.query(_SHOW, workspace=name)
-        if number != 0:
-            versions[name] = None if number is None else Version(number, author)
+                ((*version,),) = connection.query(f"{SHOW} RETURN {_LATEST}", workspace=name)
+        if not packed or version[0]:
+            versions[name] = Version(*version) if packed else None
     return versions
 
 

@@ -15,11 +15,15 @@ import msgspec
 from isal import isal_zlib
 
 T = TypeVar("T")
+# A value of None stands for no entry.
+Changes = dict[str, bytes | None]
 
 # Every key sorts between these two.
 FIRST, LAST = "", "~"
 # Larger pages mean fewer nodes, and more to rewrite for each row that changes.
 PAGE_BYTES = 8192
+# These take about 100 MB.
+_MOST_KEPT = 12_000
 
 
 class Page(msgspec.Struct, array_like=True, gc=False):
@@ -83,8 +87,11 @@ class Pages:
         self._pages: list[Page] = []
         self._lock = threading.Lock()
 
-    def __len__(self) -> int:
-        return len(self._lows)
+    def trim(self) -> None:
+        """Forgets every second page until few enough are left."""
+        with self._lock:
+            while len(self._lows) > _MOST_KEPT:
+                del self._lows[::2], self._pages[::2]
 
     def add(self, page: Page) -> None:
         """Replaces the pages that start within this one."""
@@ -107,8 +114,13 @@ class Pages:
             return self._pages[at] if at >= 0 and key == self._pages[at].high else None
 
 
+def node_key(workspace: str, key: str | int) -> str:
+    """Returns the key of the node of a page, from its upper bound, or of a commit, from its version."""
+    return f"{workspace}\t{key}" if isinstance(key, str) else f"{workspace}\t{key:015}"
+
+
 def pack(value: object) -> bytes:
-    """ISA-L writes zlib's format in a third of the time, and a commit is mostly the packing of pages."""
+    """ISA-L writes zlib's format in a third of the time, and a checkpoint is mostly the packing of pages."""
     return isal_zlib.compress(msgspec.msgpack.encode(value), 1)
 
 

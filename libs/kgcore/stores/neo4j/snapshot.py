@@ -1,8 +1,9 @@
 """A workspace's table as it was at one version, read with no lock and no write.
 
-A commit rewrites pages in place, and stores the entries that it replaced in an undo node. A reader that meets a page
-newer than its own version puts those entries back. Neo4j shows parts of a commit while it applies it, so a read that
-finds no page for its key, or no undo node for its page, tries again.
+It is that version's log, laid over the pages. A commit that rewrites pages does so in place, and stores the entries
+that it replaced in its own node. A reader that meets a page newer than its own version puts those entries back. Neo4j
+shows parts of a commit while it applies it, so a read that finds no page for its key, or no commit for its page, tries
+again.
 """
 
 import time
@@ -15,12 +16,11 @@ from kgcore.errors import Transient, Unavailable
 from kgcore.retry import Backoff
 from kgcore.stores.interface import Range
 from kgcore.stores.neo4j.connection import Connection
-from kgcore.stores.neo4j.pages import FIRST, LAST, Page, Pages, unpack
-
-Undo = dict[str, bytes | None]
+from kgcore.stores.neo4j.log import Log
+from kgcore.stores.neo4j.pages import FIRST, LAST, Changes, Page, Pages, node_key, unpack
 
 _PATIENCE_SECONDS, _BACKOFF = 120, Backoff(0.002, 0.25)
-_MOST_READ_AHEAD, _MOST_CACHED = 256, 4000
+_MOST_READ_AHEAD = 256
 
 # Hints keep a plan that was made for an empty database from scanning a full one.
 _PAGES = """
@@ -35,29 +35,27 @@ _PAGES_AFTER, _PAGES_BEFORE = (_PAGES.format(operator=operator) for operator in 
 _UNDO = """
 MATCH (w:__KgWorkspace__ {workspace: $workspace})
 RETURN w.forgotten, COLLECT {
-  MATCH (u:__KgUndo__) USING INDEX SEEK u:__KgUndo__(key) WHERE u.key > $after AND u.key <= $until
-  RETURN u.data ORDER BY u.key
+  MATCH (c:__KgCommit__) USING INDEX SEEK c:__KgCommit__(key) WHERE c.key > $after AND c.key <= $until
+  RETURN c.undo ORDER BY c.key
 }
 """
 
 
-def node_key(workspace: str, key: str | int) -> str:
-    """Returns the key of the node of a page, from its upper bound, or of an undo node, from its version."""
-    return f"{workspace}\t{key}" if isinstance(key, str) else f"{workspace}\t{key:015}"
-
-
 class Snapshot:
-    """Version 0 is the empty table. `pages` are those that are known already, and gains those that are read."""
+    """`pages` are those that are known already, and gains those that are read."""
 
-    def __init__(self, connection: Connection, workspace: str, version: int, pages: Pages) -> None:
-        self._connection, self._workspace, self.version, self.pages = connection, workspace, version, pages
-        # This holds the snapshot's own value of each key that the commits up to `_undone` have changed.
-        self._former: Undo = {}
+    def __init__(self, connection: Connection, workspace: str, log: Log, pages: Pages) -> None:
+        self._connection, self._workspace, self.log, self.pages = connection, workspace, log, pages
+        self.version = log.version.number
+        # This holds what the snapshot's own pages have for each key that the commits up to `_undone` have rewritten.
+        self._former: Changes = {}
         self._former_keys: list[str] = []
-        self._undone = version
+        self._undone = self.version
 
     def get(self, keys: Collection[str]) -> dict[str, bytes]:
-        return {key: value for key, page in self.pages_of(keys).items() if (value := page.get(key))}
+        logged = self.log.get(wanted := set(keys))
+        paged = {key: value for key, page in self.pages_of(wanted - logged.keys()).items() if (value := page.get(key))}
+        return paged | {key: value for key, value in logged.items() if value}
 
     def pages_of(self, keys: Collection[str], ahead: int = 1) -> dict[str, Page]:
         return self._find(keys, Pages.covering, _PAGES_AFTER, ahead)
@@ -74,7 +72,7 @@ class Snapshot:
                 page: Page | None = pages[start]
                 stop = ranges[at].stop
                 while page:
-                    wanted = take(at, page.between(start, stop))
+                    wanted = take(at, self.log.laid_over(page.between(start, stop), start, min(stop, page.high)))
                     start = cursors[at] = page.high
                     if not wanted or start >= stop:
                         del cursors[at]
@@ -85,12 +83,11 @@ class Snapshot:
     def _find(
         self, keys: Collection[str], look: Callable[[Pages, str], Page | None], query: str, ahead: int
     ) -> dict[str, Page]:
-        if not self.version:
+        if not self.log.paged.number:
             return dict.fromkeys(keys, Page(FIRST, LAST, 0))
-        if len(self.pages) > _MOST_CACHED:
-            self.pages = Pages()
+        self.pages.trim()
         found: dict[str, Page] = {}
-        missing, attempts = keys, _attempts()
+        missing, attempts = keys, attempts_to_read()
         while True:
             found |= {key: page for key in missing if (page := look(self.pages, key))}
             if not (missing := [key for key in missing if key not in found]):
@@ -117,7 +114,7 @@ class Snapshot:
             message = "A purge, or an hour of commits, has ended the state that this read began in. Try again."
             raise Unavailable("snapshot_expired", message)
         for data in stored:
-            version, undo = unpack(data, tuple[int, Undo]) or (0, {})
+            version, undo = unpack(data, tuple[int, Changes]) or (0, {})
             if version == self._undone + 1:
                 fresh = {key: value for key, value in undo.items() if key not in self._former}
                 self._former |= fresh
@@ -131,7 +128,7 @@ class Snapshot:
         return page.changed(self.version, ((key, self._former[key]) for key in changed))
 
 
-def _attempts() -> Iterator[None]:
+def attempts_to_read() -> Iterator[None]:
     deadline = time.monotonic() + _PATIENCE_SECONDS
     for attempt in count(1):
         yield

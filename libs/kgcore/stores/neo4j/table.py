@@ -8,19 +8,19 @@ from typing import NamedTuple
 import msgspec
 
 from kgcore.stores.interface import Column, Range, Row
-from kgcore.stores.neo4j.pages import FIRST, Page
-from kgcore.stores.neo4j.snapshot import Snapshot, Undo
+from kgcore.stores.neo4j.pages import FIRST, Changes, Page
+from kgcore.stores.neo4j.snapshot import Snapshot
 
 _ROW = "k"
 _encode, _decode = msgspec.msgpack.Encoder().encode, msgspec.msgpack.Decoder(Row).decode
 
 
 class Rewrite(NamedTuple):
-    """What a commit does to the table. `dropped` holds the upper bounds of the pages that are gone."""
+    """What a commit does to the pages. `dropped` holds the upper bounds of the pages that are gone."""
 
     pages: list[Page]
     dropped: set[str]
-    undo: Undo
+    undo: Changes
 
 
 class Table:
@@ -59,18 +59,18 @@ class Table:
         self._walk([within], by, containing, take)
         return sum(sizes)
 
-    def rewrite(self, rows: Mapping[str, Row | None]) -> Rewrite:
-        snapshot = self.snapshot
+    def changes(self, rows: Mapping[str, Row | None]) -> Changes:
+        """Returns the entries to store and to delete. Only a row that is indexed, or is deleted, has to be read."""
         now = {key: entry for name, row in rows.items() if row for key, entry in _entries(name, row)}
-        changes: Undo = {_ROW + name: None for name in rows}
-        holders = snapshot.pages_of({*now, *changes})
-        for name in rows:
-            if stored := holders[_ROW + name].get(_ROW + name):
-                changes |= dict.fromkeys(_index_keys(name, _decode(stored)), None)
-        changes |= now
-        holders |= snapshot.pages_of(changes.keys() - holders.keys())
+        stored = self.snapshot.get([_ROW + name for name, row in rows.items() if not row or row.a or row.b or row.c])
+        before = {key: entry for name, row in stored.items() for key, entry in _entries(name[1:], _decode(row))}
+        changed = {key: entry for key, entry in now.items() if entry != before.get(key)}
+        return dict.fromkeys(before.keys() - now.keys()) | changed
 
-        undo: Undo = {}
+    def rewrite(self, changes: Changes) -> Rewrite:
+        snapshot = self.snapshot
+        holders = snapshot.pages_of(changes)
+        undo: Changes = {}
         by_page: dict[str, list[tuple[str, bytes | None]]] = defaultdict(list)
         for key in sorted(changes):
             if (was := holders[key].get(key)) != changes[key]:
