@@ -46,7 +46,9 @@ CONF
       NEO4J_HOME=$home NEO4J_CONF=$home/conf java -cp "$tools/lib/*" org.neo4j.cli.AdminTool dbms \
         set-initial-password -- "${KGSTREAM_NEO4J_PASSWORD:?set it to a password of 8 characters or more}"
     fi
-    exec java -cp "$tools/lib/*" org.neo4j.server.CommunityEntryPoint \
+    # Neo4j's own launcher opens these packages too. Without them, its page cache falls back on slower calls.
+    exec java --add-opens=java.base/{java.nio,java.io,sun.nio.ch}=ALL-UNNAMED \
+      -cp "$tools/lib/*" org.neo4j.server.CommunityEntryPoint \
       --home-dir "$home" --config-dir "$home/conf" --console-mode
     ;;
   *) sed -n '2,5s/^# //p' "$0" >&2; exit 2 ;;

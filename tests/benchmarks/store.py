@@ -16,7 +16,7 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
-from itertools import cycle
+from itertools import count, cycle
 from pathlib import Path
 
 import neo4j
@@ -37,14 +37,23 @@ def pair(text):
     return int(processes), int(threads)
 
 
-def bench_of(server, size, sequence=0):
-    bench = Bench(open_graph_store(Settings(_env_file=None, **server)))
+def bench_of(server, size, sequence=0, workspace="bench"):
+    bench = Bench(open_graph_store(Settings(_env_file=None, **server)), workspace)
     bench.size, bench.sequence = size, sequence
     return bench
 
 
 def note(bench, number):
     return bench.prepare(f"note {number}", [*bench.note(number), (someone(number % bench.size), "pays", org("Kelp"))])
+
+
+def warm_up(server, seconds):
+    """Java compiles Neo4j's code while it runs, which takes a whole core for the first minutes."""
+    bench, numbers, end = bench_of(server, 500, workspace="warm-up"), count(), time.monotonic() + seconds
+    while time.monotonic() < end:
+        for threads in (32, 1):
+            with ThreadPoolExecutor(threads) as pool:
+                list(pool.map(bench.workspace.documents.commit, [note(bench, next(numbers)) for _ in range(64)]))
 
 
 def commit_notes(server, size, numbers, threads, barrier):
@@ -61,14 +70,14 @@ def commit_notes(server, size, numbers, threads, barrier):
 
 
 def commit_rate(server, given, pool, first, processes, threads):
-    count = given.documents
-    rounds = [range(first + n * count, first + (n + 1) * count) for n in range(1 + given.repeats)]
+    size = given.documents
+    rounds = [range(first + n * size, first + (n + 1) * size) for n in range(1 + given.repeats)]
     with multiprocessing.get_context("spawn").Manager() as manager:
         barrier = manager.Barrier(processes)
         shares = ([round[n::processes] for round in rounds] for n in range(processes))
         jobs = [pool.submit(commit_notes, server, given.entities, share, threads, barrier) for share in shares]
         _, *measured = zip(*(job.result() for job in jobs), strict=True)
-    return statistics.median(count / (max(end for _, end in round) - min(round)[0]) for round in measured)
+    return statistics.median(size / (max(end for _, end in round) - min(round)[0]) for round in measured)
 
 
 def commit_book(server, entities, started):
@@ -100,6 +109,7 @@ def during(job, started, actions):
 def measure(server, folder, given, pool):
     size, figures = given.entities, {}
     bench = bench_of(server, size)
+    pool.submit(warm_up, server, given.warm_up).result()
     bench.fill(size)
     for number, (processes, threads) in enumerate(given.writers):
         rate = commit_rate(server, given, pool, number * 30_000, processes, threads)
@@ -144,6 +154,7 @@ def main():
     parser.add_argument("--entities", type=int, default=10_000, help="in the graph at the start")
     parser.add_argument("--documents", type=int, default=768, help="in a round, which should span a checkpoint")
     parser.add_argument("--writers", nargs="*", type=pair, default=WRITERS, metavar="PROCESSESxTHREADS")
+    parser.add_argument("--warm-up", type=int, default=90, help="seconds of commits to another workspace first")
     parser.add_argument("--repeats", type=int, default=3, help="rounds, of which a rate is the median")
     parser.add_argument("--book", type=int, default=5000, help="entities in the large commit; 0 gives only the rates")
     parser.add_argument("--json", action="store_true", help="print only this checkout's figures, as JSON")

@@ -88,10 +88,10 @@ class Pages:
         self._lock = threading.Lock()
 
     def trim(self) -> None:
-        """Forgets every second page until few enough are left."""
+        """Forgets every tenth page until few enough are left."""
         with self._lock:
             while len(self._lows) > _MOST_KEPT:
-                del self._lows[::2], self._pages[::2]
+                del self._lows[::10], self._pages[::10]
 
     def add(self, page: Page) -> None:
         """Replaces the pages that start within this one."""
@@ -103,15 +103,15 @@ class Pages:
         with self._lock, other._lock:
             self._lows, self._pages = [*other._lows], [*other._pages]
 
-    def covering(self, key: str) -> Page | None:
+    def covering(self, keys: Iterable[str]) -> dict[str, Page]:
         with self._lock:
-            at = bisect_right(self._lows, key) - 1
-            return self._pages[at] if at >= 0 and key < self._pages[at].high else None
+            lows, pages = self._lows, self._pages
+            return {key: pages[at - 1] for key in keys if (at := bisect_right(lows, key)) and key < pages[at - 1].high}
 
-    def ending_at(self, key: str) -> Page | None:
+    def ending_at(self, keys: Iterable[str]) -> dict[str, Page]:
         with self._lock:
-            at = bisect_left(self._lows, key) - 1
-            return self._pages[at] if at >= 0 and key == self._pages[at].high else None
+            lows, pages = self._lows, self._pages
+            return {key: pages[at - 1] for key in keys if (at := bisect_left(lows, key)) and key == pages[at - 1].high}
 
 
 def node_key(workspace: str, key: str | int) -> str:

@@ -8,7 +8,7 @@ again.
 
 import time
 from bisect import bisect_left
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import count
 
@@ -77,11 +77,11 @@ class Snapshot:
                     if not wanted or start >= stop:
                         del cursors[at]
                         break
-                    page = self.pages.covering(start)
+                    page = self.pages.covering([start]).get(start)
             ahead = max(min(4 * ahead, _MOST_READ_AHEAD // (len(cursors) or 1)), 1)
 
     def _find(
-        self, keys: Collection[str], look: Callable[[Pages, str], Page | None], query: str, ahead: int
+        self, keys: Collection[str], look: Callable[[Pages, Iterable[str]], dict[str, Page]], query: str, ahead: int
     ) -> dict[str, Page]:
         if not self.log.paged.number:
             return dict.fromkeys(keys, Page(FIRST, LAST, 0))
@@ -89,7 +89,7 @@ class Snapshot:
         found: dict[str, Page] = {}
         missing, attempts = keys, attempts_to_read()
         while True:
-            found |= {key: page for key in missing if (page := look(self.pages, key))}
+            found |= look(self.pages, missing)
             if not (missing := [key for key in missing if key not in found]):
                 return found
             next(attempts)
