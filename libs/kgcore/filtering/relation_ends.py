@@ -13,6 +13,11 @@ Fit = Literal["allowed", "unlisted", "impossible"]
 _KINDS = {PERSON: "person", TIME: "time", ORGANIZATION: "body", PLACE: "body"}
 
 
+def are_bodies(*families: str) -> bool:
+    """Whether each is a place or an organization. A model types a town, a state or a school as either."""
+    return all(_KINDS.get(family) == "body" for family in families)
+
+
 @lru_cache(maxsize=4096)
 def fit_of_ends(domain: Domain, source: str, type_name: str, target: str) -> Fit:
     """`source` and `target` are families. A list that has Other or Misc in it rules nothing out."""

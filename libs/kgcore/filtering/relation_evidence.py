@@ -113,6 +113,12 @@ class RelationEvidence:
             for second in group.find(self._entities[relation.target].name)
         )
 
+    def names_target_first(self, relation: FoundRelation) -> bool:
+        """Whether a sentence names the target before the source, and none has them the other way round."""
+        sources, targets = (self._group.find(self._entities[end].name) for end in (relation.source, relation.target))
+        pairs = (pair for pair in product(sources, targets) if len(self._group.sentences(pair)) == 1)
+        return {target.start < source.start for source, target in pairs} == {True}
+
     def confirms_direction(self, relation: FoundRelation) -> bool:
         """With a true quote, other words may stand between the three, and "Kelp is owned by Norway" counts as well."""
         if self.states_in_order(relation):

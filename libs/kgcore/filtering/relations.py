@@ -9,7 +9,7 @@ from kgcore.domains.families import family_of
 from kgcore.filtering.entity_evidence import references
 from kgcore.filtering.name_search import index_group
 from kgcore.filtering.relation_caps import over_the_caps
-from kgcore.filtering.relation_ends import Fit, fit_of_ends
+from kgcore.filtering.relation_ends import Fit, are_bodies, fit_of_ends
 from kgcore.filtering.relation_evidence import RelationEvidence
 from kgcore.filtering.relation_status import past_of_present, split_status
 from kgcore.filtering.relation_type_matching import match_converse, match_type
@@ -81,6 +81,9 @@ class _RelationFilter:
 
     def _directed(self, relation: FoundRelation) -> FoundRelation:
         if self._fit(relation) == "allowed":
+            return relation
+        in_doubt = are_bodies(self.families[relation.source], self.families[relation.target])
+        if in_doubt and not self.evidence.names_target_first(relation):
             return relation
         turned = replace(relation, source=relation.target, target=relation.source)
         if self._fit(turned) == "allowed" and not self.evidence.confirms_direction(relation):

@@ -63,6 +63,21 @@ def test_a_backwards_relation_is_turned_round_by_the_families_of_its_ends():
     assert (edges(result), reasons(result)) == ([(0, "works_at", 1)], ["direction_corrected"])
 
 
+@pytest.mark.parametrize(
+    ("text", "kept"),
+    [
+        ("Roald is a village in Giske.", (0, 1)),
+        ("Roald is a village.\nIt lies in Giske.", (0, 1)),
+        ("Giske is a firm based in Roald.", (1, 0)),
+    ],
+)
+def test_a_place_and_an_organization_are_swapped_only_if_the_text_has_them_the_other_way_round(text, kept):
+    edge = EdgeType(name="located_in", source_types=("Organization", "Location"), target_types=("Location",))
+    found = [entity("Roald", "Location"), entity("Giske", "Organization")]
+    result = filtered(text, found, [stated("in", type="located_in")], domain=Domain(name="towns", edge_types=(edge,)))
+    assert edges(result) == [(kept[0], "located_in", kept[1])]
+
+
 def test_a_direction_that_the_text_spells_out_survives_mistyped_ends():
     found = [entity("Homer", "Work"), entity("Ulysses")]
     assert edges(filtered("Homer wrote Ulysses.", found, [relation(0, "wrote", 1)], domain=DOMAIN)) == [(0, "wrote", 1)]
