@@ -12,7 +12,7 @@ Copy the fullest name as written, untranslated. Aliases are its other names, nev
 what it does here. Unnumbered lines are context; list their names that a sentence refers to."""
 RELATIONS = """\
 Keep time and negation out of the type. Give no inverses. Link to a country, not its adjective. Cite the sentences \
-with its names and dates, and quote a few words exactly. Skip what is asked, supposed or known from elsewhere."""
+with the names and dates, and quote a few words exactly. Skip what is asked, supposed or known from elsewhere."""
 QUALIFIERS = """\
 Optional keys, if stated: from, until (when it began, ended); at (when it happened or was measured; several split by \
 ";"); status (ended if no until, ending, planned, alleged, denied); according_to. Dates are 2015, 2015-06 or \

@@ -37,6 +37,10 @@ def named_ends(
     return (sources[0], sources[0]) if second is None else (sum(targets) - second, second)
 
 
+def is_listed(end: str, entities: Sequence[FoundEntity]) -> bool:
+    return bool(_bearers(end, entities))
+
+
 def _bearers(end: str, entities: Sequence[FoundEntity]) -> list[int]:
     """Finds a name, which may be written as "Blue (single)". Failing that, an alias or a short form must be unique."""
     for name in (end, end.rpartition(" (")[0]):

@@ -131,7 +131,7 @@ class AnswerParser:
     def _take_line(self, line: str) -> None:
         for name in (entity.name for entity in self._listed or () if "|" in entity.name):
             line = line.replace(f"|{name}|", "|{}|".format(name.replace("|", "\\|")))
-        record = parse_line(line, self._text.contains, lambda name: self._owner(name) is not None)
+        record = parse_line(line, self._text.contains, lambda name: self._owner(name) is not None, self._listed or ())
         expected = FoundEntity if self._listed is None else RelationLine
         self.answered |= record is NonRecord.NONE or isinstance(record, expected)
         match record:

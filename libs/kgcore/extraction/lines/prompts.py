@@ -4,7 +4,7 @@ All but the last message is fixed within a domain, so that servers can cache it.
 start with `S1: ` and only entities with `0: `, whatever the document says, because every part is put on one line.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
 from kgcore.extraction.chat import domain_prompt
@@ -33,7 +33,7 @@ P|key|value|sentences|key=value|...
 _RELATION_TASK = f"""\
 List every relation that the numbered sentences state between the listed entities, in order, once for each period or \
 role:
-R|source|target|type|sentences|quote|key=value|...
+R|source|type|target|sentences|quote|key=value|...
 Give each end's listed name, or its number if two share the name. It must read true as "source type target". \
 Cite as S3, S3-S4 or S1,S7. {RELATIONS}
 {QUALIFIERS} Other keys take the text's words."""
@@ -90,13 +90,19 @@ def _relation_prefix(domain: Domain, strict: bool) -> tuple[Message, ...]:
     types, warning = domain_prompt.relation_types(domain, strict=strict), domain_prompt.foreign_example(domain)
     entities = [record for record in parse_example(example) if isinstance(record, FoundEntity)]
     names = {str(at): name for at, name in enumerate(_references(entities))}
-    lines = (line.split("|") for line in lines_of(example, "R"))
-    answer = ("|".join([line[0], *(names.get(end, end) for end in line[1:3]), *line[3:]]) for line in lines)
+    answer = (_as_asked(line, names) for line in lines_of(example, "R"))
     return (
         Message("system", paragraph(_RELATION_TASK, types, domain.relation_guidance, warning, _CLOSING)),
         Message("user", paragraph(example_text(example), _listed(entities))),
         Message("assistant", paragraph(*answer) or "NONE"),
     )
+
+
+def _as_asked(line: str, names: Mapping[str, str]) -> str:
+    """Moves the type between the ends. A small model that picks a pair first has to invent a type for it."""
+    fields = line.split("|")
+    ends = [names.get(end, end) for end in fields[1:3]]
+    return "|".join([fields[0], *ends[:1], *fields[3:4], *ends[1:], *fields[4:]])
 
 
 def _references(entities: Sequence[FoundEntity]) -> list[str]:

@@ -3,6 +3,7 @@
     E|name|type|aliases|confidence|sentence|description
     P|key|value|sentences|key=value|...                    or the older P|entity|key|value
     R|source|target|type|confidence|sentences|quote|key=value|...
+    R|source|type|target|...                               which is the order that the prompt asks for
 
 The confidence is optional. If a field is missing or holds a pipe, the others are located from the sentence reference.
 Qualifiers are taken from wherever they stand, because one that is overlooked may turn a denial into a fact.
@@ -17,6 +18,7 @@ import msgspec
 
 from kgcore.extraction.chat.accumulator import UNSTATED_CONFIDENCE, clean_aliases
 from kgcore.extraction.chat.qualifiers import BLANKS, RESERVED_KEYS, Pair
+from kgcore.extraction.chat.relation_ends import is_listed
 from kgcore.filtering.aliases import LONGEST_NAME
 from kgcore.model.domain import WorkedExample
 from kgcore.model.findings import FoundEntity
@@ -34,7 +36,7 @@ _PIPE = re.compile(r"(?<!\\)\|")
 _NOTHING = re.compile(r"[\W_]*none(?:[\W_]*| ?[-–—(:.] ?[^|]*)", re.IGNORECASE)
 # This matches code fences, table rules, and an echo of the format from the prompt.
 _FORMATTING = re.compile(
-    r"(```|~~~)\w*|[-=|:*_\s]*|E\|name\|type\|.*|P\|(\w+\|)?key\|value(\|sentences.*)?|R\|source\w*\|target\w*\|.*"
+    r"(```|~~~)\w*|[-=|:*_\s]*|E\|name\|type\|.*|P\|(\w+\|)?key\|value(\|sentences.*)?|R\|source\w*\|(type\|)?target\w*\|.*"
 )
 _REFERENCE = re.compile(r"[\[(]?S ?\d{1,6}(?:(?:[-–—,;&+/ ]|and|to)+(?:S ?)?\d{1,6})*[\])]?\.?", re.IGNORECASE)
 _BARE_REFERENCE = re.compile(r"[1-9]\d{0,2}(?:[-–,; ]+\d{1,3})*")
@@ -111,8 +113,13 @@ def split_records(line: str) -> list[str]:
     return [line[start:end] for start, end in pairwise([*cuts, len(line)])]
 
 
-def parse_line(line: str, in_text: Callable[[str], bool], is_entity: Callable[[str], bool]) -> Record:
-    """`in_text` tells a pipe or an equals sign of the text from one of the format. `is_entity` knows listed names."""
+def parse_line(
+    line: str, in_text: Callable[[str], bool], is_entity: Callable[[str], bool], listed: Sequence[FoundEntity] = ()
+) -> Record:
+    """`in_text` tells a pipe or an equals sign of the text from one of the format.
+
+    `is_entity` knows the names that pass 1 has given so far, and `listed` holds pass 2's entities.
+    """
     line = _ESCAPED_BREAK.sub("", _END_TOKEN.sub("", line).strip()).rstrip(" ;,")
     if _FORMATTING.fullmatch(line):
         return NonRecord.FORMATTING
@@ -130,7 +137,8 @@ def parse_line(line: str, in_text: Callable[[str], bool], is_entity: Callable[[s
         fields.pop()
     if letter == "E":
         return _entity(fields, line, in_text) or NonRecord.BROKEN_ENTITY
-    return (_value(fields, in_text, is_entity) if letter == "P" else _relation(fields, in_text)) or NonRecord.BROKEN
+    record = _value(fields, in_text, is_entity) if letter == "P" else _relation(fields, in_text, listed)
+    return record or NonRecord.BROKEN
 
 
 def parse_example(example: WorkedExample) -> list[Record]:
@@ -187,14 +195,28 @@ def _starts_with_entity(raw: Sequence[str], is_entity: Callable[[str], bool]) ->
     return (not ends_the_value or bool(_REFERENCE.fullmatch(fourth))) and (is_entity(first) or first[:1].isupper())
 
 
-def _relation(raw: Sequence[str], in_text: Callable[[str], bool]) -> RelationLine | None:
+def _relation(raw: Sequence[str], in_text: Callable[[str], bool], listed: Sequence[FoundEntity]) -> RelationLine | None:
     rest, pairs = _take_pairs(raw, in_text, fixed=3)
     fields = _locate(rest, required=3)
     head = [_plain(field) for field in fields.head[:3]]
-    # A type with a question mark is the model's guess.
-    if len(head) < 3 or not all(head) or len(head[2]) > LONGEST_NAME or _NUMBER.fullmatch(head[2]) or "?" in head[2]:
+    if len(head) < 3 or not all(head):
         return None
-    return RelationLine(head[0], head[1], head[2], fields.confidence, fields.sentences, _unquoted(fields.text), pairs)
+    target, kind = _target_and_type(head[1], head[2], listed)
+    # A type with a question mark is the model's guess.
+    if len(kind) > LONGEST_NAME or _NUMBER.fullmatch(kind) or "?" in kind:
+        return None
+    return RelationLine(head[0], target, kind, fields.confidence, fields.sentences, _unquoted(fields.text), pairs)
+
+
+def _target_and_type(second: str, third: str, listed: Sequence[FoundEntity]) -> tuple[str, str]:
+    """They come in either order, so the first sign that only one of them has tells the target."""
+    signs: tuple[Callable[[str], bool], ...] = (
+        lambda field: bool(INDEX.fullmatch(field)) or any(field == entity.name for entity in listed),
+        lambda field: not field.islower(),
+        lambda field: is_listed(field, listed),
+    )
+    target_first = next((sign(second) for sign in signs if sign(second) != sign(third)), False)
+    return (second, third) if target_first else (third, second)
 
 
 def _take_pairs(raw: Sequence[str], in_text: Callable[[str], bool], fixed: int) -> tuple[list[str], list[Pair]]:

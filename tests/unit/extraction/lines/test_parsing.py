@@ -215,6 +215,40 @@ def test_an_end_is_given_by_name_or_by_number(ends, expected):
     assert (relation.source, relation.target) == expected
 
 
+@pytest.mark.parametrize("order", ["{target}|{kind}", "{kind}|{target}"])
+@pytest.mark.parametrize(
+    ("kind", "target", "expected"),
+    [
+        ("founded", "Kelp Ltd", 1),
+        ("Works For", "Kelp", 1),
+        ("创办", "Kelp Ltd", 1),
+        ("founded", "kelp ltd", 1),
+        ("founded", "3", 3),
+        ("born_on", "1980", 6),
+        ("sang", "Is It True?", 8),
+        ("father", "father brown", 9),
+        ("treats", "pain", 10),
+        ("pain", "Kelp Ltd", 1),
+        ("father", "Atlantis", None),
+        ("visited", "atlantis", None),
+    ],
+)
+def test_the_type_may_stand_before_or_after_the_target(order, kind, target, expected):
+    listed = [*NAMED, *(FoundEntity(name=name, type="Other") for name in ("Is It True?", "Father Brown", "pain"))]
+    reader = read(f"R|Mira Oss|{order.format(kind=kind, target=target)}|S1|founded|status=denied", listed=listed)
+    found = [(one.source, one.type, one.target, one.qualifiers.status) for one in only(reader, FoundRelation)]
+    assert found == ([(0, kind, expected, "denied")] if expected else [])
+
+
+@pytest.mark.parametrize("line", ["R|0|1|90|S1", "R|Mira Oss|Kelp Ltd|0.9|S1", "R|Mira Oss|founded?|Kelp Ltd|S1"])
+def test_a_missing_or_guessed_type_is_malformed_in_either_order(line):
+    assert [one.reason for one in read(line, listed=NAMED).items] == ["malformed_line"]
+
+
+def test_an_echo_of_the_format_is_no_relation():
+    assert read("R|source|type|target|sentences|quote|key=value|...", listed=NAMED).items == []
+
+
 @pytest.mark.parametrize("end", ["Jordan", "2", "3 (line)"])
 def test_an_end_in_doubt_is_dropped(end):
     listed = [*NAMED[:2], *NAMED[6:], *(FoundEntity(name="Jordan", type=kind) for kind in ("Person", "Location"))]

@@ -131,7 +131,7 @@ def test_a_users_examples_continue_the_fixed_one():
     first, second = prompts(manifest_for(HIVES))
     assert first[1].content.endswith("\nS4: Zoë Lind keeps North Hive.")
     assert first[2].content.endswith("\nE|Zoë Lind|Keeper||S4|\nE|North Hive|Hive||S4|")
-    assert second[2].content.endswith("\nR|Zoë Lind|North Hive|keeps|S4|keeps")
+    assert second[2].content.endswith("\nR|Zoë Lind|keeps|North Hive|S4|keeps")
 
 
 @pytest.mark.parametrize("strategy", [LinesStrategy, JsonStrategy])
