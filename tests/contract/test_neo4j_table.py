@@ -133,11 +133,28 @@ def test_short_commits_write_no_page_until_the_log_is_old(store, workspace_name,
     monkeypatch.setattr(commit, "LOG_SECONDS", 3600)
     for name in ("first", "second"):
         write(store, workspace_name, {name: Row(b"1")})
-    assert stored_pages() == []
+    assert [b"first" in page for page in stored_pages()] == [False]
     monkeypatch.setattr(commit, "LOG_SECONDS", 0)
     write(store, workspace_name, {"third": Row(b"1")})
     (page,) = stored_pages()
     assert (b"first" in page, b"second" in page, b"third" in page) == (True, True, False)
+
+
+def test_a_checkpoint_may_leave_the_table_empty(store, second, workspace_name, monkeypatch):
+    write(store, workspace_name, {"gone": Row(b"1")})
+    write(store, workspace_name, {"gone": None})
+    monkeypatch.setattr(commit, "LOG_SECONDS", 0)
+    write(store, workspace_name, {"row": Row(b"1")})
+    assert (second.peek(workspace_name, "gone"), second.peek(workspace_name, "row")) == (None, b"1")
+
+
+def test_the_visible_log_outlasts_a_writer_that_dies_after_a_checkpoint(store, second, workspace_name, monkeypatch):
+    write(store, workspace_name, {"row": Row(b"old")})
+    monkeypatch.setattr(commit, "UNDO_SECONDS", 0)
+    monkeypatch.setattr(commit, "LOG_SECONDS", 0)
+    monkeypatch.setattr(lease, "_RELEASE", "RETURN 1")
+    write(store, workspace_name, {"row": Row(b"new")})
+    assert second.peek(workspace_name, "row") == b"old"
 
 
 def test_a_process_forgets_the_log_of_a_database_that_was_replaced(store, second, workspace_name, neo4j_driver):

@@ -24,7 +24,7 @@ CHECKPOINT_ENTRIES = 5000
 COMMITS = "MATCH (c:__KgCommit__) USING INDEX SEEK c:__KgCommit__(key) WHERE c.key STARTS WITH w.workspace + '\\t'"
 _STEPS = (
     f"""{COMMITS} WITH w, c ORDER BY c.key LIMIT 16
-    WITH w, c WHERE c.at < timestamp() - $keep AND c.version <= w.checkpoint
+    WITH w, c WHERE c.at < timestamp() - $keep AND c.version <= w.visible_checkpoint
     WITH w, max(c.version) AS last, collect(c) AS old SET w.forgotten = last FOREACH (c IN old | DETACH DELETE c)""",
     # The lease ends here, so that a writer that waits for the node's lock gets it at once. Packing format 1 keeps it.
     "SET w.version = $version, w.author = $holder, w.checkpoint = $checkpoint, w.held = $more OR w.packed IS NULL",
@@ -82,10 +82,10 @@ class Committer:
         workspace, before, shown = self.workspace, self.log, difference or Difference()
         number = before.version.number + 1
         version = Version(number, self.holder, number if is_checkpoint else before.version.checkpoint)
-        commit = Commit(version, before.version, version if paged else before.paged, time.time(), logged)
         table = self._table()
         pages, dropped, undo = table.rewrite(paged)
-        if paged:
+        commit = Commit(version, before.version, version if pages else before.paged, time.time(), logged)
+        if pages:
             # They are copied before the commit, after which readers may add pages that they have rewound.
             known = self.pages(version)
             known.copy_from(table.snapshot.pages)

@@ -83,7 +83,7 @@ class Snapshot:
     def _find(
         self, keys: Collection[str], look: Callable[[Pages, Iterable[str]], dict[str, Page]], query: str, ahead: int
     ) -> dict[str, Page]:
-        if not self.log.paged.number:
+        if not self.version:
             return dict.fromkeys(keys, Page(FIRST, LAST, 0))
         self.pages.trim()
         found: dict[str, Page] = {}

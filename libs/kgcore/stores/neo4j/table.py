@@ -77,6 +77,9 @@ class Table:
                 undo[key] = was
                 by_page[holders[key].low].append((key, changes[key]))
         touched = {holders[key].low: holders[key] for key in undo}
+        if not snapshot.version:
+            # The first commit stores a page even if it is empty, so that every later read finds one.
+            touched = snapshot.pages_of([FIRST])
         # A page that loses its first key is joined to the one before it.
         joined = {low for low in touched if low != FIRST and changes.get(low, b"") is None}
         touched |= {page.low: page for page in snapshot.pages_before(joined).values()}
