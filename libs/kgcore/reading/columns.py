@@ -22,6 +22,7 @@ _ROW_STEP = 3.5
 _LIST_MARK = re.compile(r"[^\w\s]|\(?(?:\d{1,3}|[a-zA-Z]|[ivx]{2,4})[.)]|\d{1,2}(?:\.\d{1,2})+\.?")
 _SENTENCE_END = re.compile(r"[.!?](?:\s|$)|。")
 _NARROWEST_PROSE = 18
+_CAPITALS = re.compile(r"[^\W\d_a-z]+\W+[^\W\d_a-z]+\b")
 _INITIAL = re.compile(r"[\"'“‘„«]?[^\W\d_a-z]")
 
 Line = list[Piece]
@@ -59,8 +60,8 @@ def _with_drop_capitals(lines: list[Line]) -> Iterator[Line]:
     for own, initial in letters:
         beside = [(line, one) for line in lines for one in line if _is_beside(initial, one)]
         line, rest = max(beside, key=lambda found: found[1].bottom, default=(own, initial))
-        # A line that starts with a word of its own follows the letter of a glossary's section.
-        if beside and initial in own and (rest.text[0].islower() or rest.text.partition(" ")[0].isupper()):
+        # A large letter before a word of its own, or before an acronym, heads a glossary's section or an answer.
+        if beside and initial in own and (rest.text[0].islower() or _CAPITALS.match(rest.text)):
             line[line.index(rest)] = rest._replace(text=initial.text + rest.text, left=initial.left)
             own.remove(initial)
     return filter(None, lines)

@@ -6,7 +6,8 @@ from collections.abc import Callable
 
 from lxml import etree
 
-_STRUCK_STYLE = re.compile(r"text-decoration[\w-]*+\s*:[^;]{0,80}line-through")
+_COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.DOTALL)
+_DECORATION = re.compile(r"text-decoration(?:-line)?\s*+:([^;]*)")
 _HIDDEN_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden|mso-hide\s*:\s*all")
 _SHOWN_STYLE = re.compile(r"display\s*+:\s*+(?!none)|visibility\s*:\s*visible")
 _BLOCK_STYLE = re.compile(r"display\s*:\s*block")
@@ -28,13 +29,14 @@ def apply_styles(root: etree._Element, linked: Callable[[str], str]) -> None:
         page.update(landmarks[0].iterancestors() if len(landmarks) == 1 else ())
     for element in root.xpath("//*[@style or @hidden or @class or @id]" if rules else "//*[@style or @hidden]"):
         names = [f"#{element.get('id', '')}", *(f".{name}" for name in element.get("class", "").split())]
-        own = element.get("style", "").lower()
-        style = ";".join([own, *(rules.get(tag + name, "") for name in names for tag in ("", element.tag))])
+        own = _COMMENT.sub("", element.get("style", "").lower())
+        style = ";".join([*(rules.get(tag + name, "") for tag in ("", element.tag) for name in names), own])
+        is_struck = "line-through" in ["", *_DECORATION.findall(style)][-1]
         may_be_shown = _SHOWN_STYLE.search(own) or not shown.isdisjoint(names)
         is_hidden = element.get("hidden") not in (None, "until-found") or _HIDDEN_STYLE.search(
             own if may_be_shown else style
         )
-        if (is_hidden and element not in page) or _STRUCK_STYLE.search(style):
+        if (is_hidden and element not in page) or is_struck:
             if element.tag in ("td", "th") and not is_hidden:
                 element[:], element.text = [], None
             else:
@@ -54,14 +56,12 @@ def _simple_rules(sheet: str) -> tuple[dict[str, str], set[str]]:
     rules: dict[str, str] = defaultdict(str)
     shown: set[str] = set()
     depth = 0
-    for rule in sheet.split("}"):
+    for rule in _COMMENT.sub("", sheet).split("}"):
         *selectors, style = rule.split("{")
         depth = max(depth + len(selectors) - 1, 0)
         if selectors and _SHOWN_STYLE.search(style):
             shown.update(_NAME.findall(selectors[-1]))
-        for selector in (
-            selectors[0].rpartition("*/")[2].rpartition(";")[2].split(",") if selectors and depth == 0 else ()
-        ):
+        for selector in selectors[0].rpartition(";")[2].split(",") if selectors and depth == 0 else ():
             if _SELECTOR.fullmatch(name := selector.strip()):
                 rules[name] = f"{rules[name]};{style}"[-_LONGEST_STYLE:]
     return rules, shown

@@ -12,6 +12,8 @@ from kgcore.reading.tables import table_row
 _NUMBER = re.compile(r"\b\d{1,4}\b")
 _COMPOUND = re.compile(r"\b\w++-\w++")
 _ARABIC = re.compile("[\u0600-\u06ff]")
+# This is the height of a line of about 9 points.
+_SMALL_PRINT = 11
 _FEWEST_RUNNING_HEADS = 3
 # These two are in units of a line's height.
 _PARAGRAPH_STEP = 1.35
@@ -79,11 +81,15 @@ def _without_running_heads(pages: Sequence[Sequence[Piece]]) -> Iterator[list[Pi
 
 
 def _outermost(page: Sequence[Piece]) -> Iterator[Piece]:
-    """Yields the top and the bottom line, if a gap or smaller type sets them apart from the rest."""
+    """Yields the top and the bottom line, if a gap sets them apart from the rest. Small print needs less of a gap."""
     lines = sorted(page, key=lambda line: line.bottom)
     for line, neighbour in ((lines[0], lines[1]), (lines[-1], lines[-2])) if len(lines) > 1 else ():
-        if abs(line.bottom - neighbour.bottom) > line.height * (1 if neighbour.height > 1.2 * line.height else 1.8):
+        if abs(line.bottom - neighbour.bottom) > line.height * (1 if _is_small_print(line, neighbour) else 1.8):
             yield line
+
+
+def _is_small_print(line: Piece, neighbour: Piece) -> bool:
+    return line.height < min(_SMALL_PRINT, neighbour.height / 1.2)
 
 
 def _header_keys(line: Piece, page: int) -> set[str]:

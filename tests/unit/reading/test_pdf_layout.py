@@ -250,6 +250,17 @@ def test_a_ligature_as_a_browser_prints_it_is_no_superscript():
     assert read(make_pdf(page).replace(b"Helvetica", b"Courier  ")).text == "Our firm has staff"
 
 
+def test_a_line_that_recurs_under_each_heading_is_no_footer():
+    page = b"BT /F1 18 Tf 72 700 Td (%s) Tj /F1 12 Tf 0 -18 Td (Board member of Kelp Ltd) Tj ET"
+    text = read(make_pdf(*(page % name for name in (b"Ada Oss", b"Bo Lund", b"Cy Berg", b"Di Holm")))).text
+    assert text.count("Board member") == 4
+
+
+def test_a_large_letter_is_not_joined_to_an_acronym():
+    page = b"BT /F1 24 Tf 72 650 Td (A) Tj /F1 10 Tf 23 10 Td (NASA built it.) Tj 0 -12 Td (It still flies.) Tj ET"
+    assert "NASA" in read(make_pdf(page)).text.split()
+
+
 def test_a_footer_in_small_type_is_dropped_even_from_a_full_page():
     page = b"BT /F1 12 Tf 72 31 Td (%s) Tj /F1 8 Tf 0 -14 Td (kelp.html %d/3) Tj ET"
     pages = (page % (body, n) for n, body in enumerate([b"It rained.", b"Mira left the", b"firm."], start=1))
