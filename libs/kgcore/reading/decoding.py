@@ -11,6 +11,7 @@ MIB = 1 << 20
 TERMINAL_CODE = r"\x1b(?:\[[0-9;?]{0,40}[A-Za-z]|\(B)"
 
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1f]")
+_ACCENTED_WORD = re.compile(rb"[a-z][\x80-\xff]|[\x80-\xff][a-z]")
 _DECLARATION = re.compile(rb"(?:charset|encoding)=", re.IGNORECASE)
 _WESTERN = "Windows-1252"
 # Rarer encodings would win by chance on short texts, so they count only in markup that may declare them.
@@ -21,8 +22,8 @@ _USUAL = (
 )
 # The detector knows prose. It scores a list of names lower than this, and takes Albanian for weak Lithuanian.
 _LEAST_CONFIDENCE, _LEAST_BALTIC_CONFIDENCE = 0.08, 0.16
-# A runner-up is close if it has this share of the best guess's confidence.
-_CLOSE = 0.75
+# These are shares of the best guess's confidence.
+_ABOUT_AS_GOOD, _FAR_BEHIND = 0.85, 0.5
 _ADVICE = "Save it as UTF-8, or name its encoding with --encoding."
 
 
@@ -43,11 +44,12 @@ def decode(data: bytes, encoding: str | None = None) -> str:
 
 
 def _detect(data: bytes) -> str:
-    """Takes the detector's best guess if that is clear, and Windows-1252 if that is as good as any weak guess."""
+    """Takes Windows-1252 if no guess is much better, and another encoding if it is far ahead of that."""
     import chardet
 
-    sample = re.sub(TERMINAL_CODE.encode(), b"", data).removesuffix(b"\x1a")
-    among = None if _DECLARATION.search(data, 0, 4096) else _USUAL
+    sample, among = re.sub(TERMINAL_CODE.encode(), b"", data).removesuffix(b"\x1a"), None
+    if not _DECLARATION.search(data, 0, 4096):
+        sample, among = _telling_words(sample), _USUAL
     best, *others = chardet.detect_all(
         sample, ignore_threshold=True, max_bytes=len(data) or 1, include_encodings=among, prefer_superset=True
     )
@@ -57,14 +59,22 @@ def _detect(data: bytes) -> str:
     if others:
         _check_stray_bytes(data)
     western = data.decode(_WESTERN, "replace")
-    close = (one["encoding"] for one in (best, *others) if one["confidence"] >= _CLOSE * confidence)
-    is_western = [data.decode(name or encoding, "replace") == western for name in close]
-    is_sure = confidence >= (_LEAST_BALTIC_CONFIDENCE if encoding == "Windows-1257" else _LEAST_CONFIDENCE)
-    if is_western[0] or (is_sure and not any(is_western)):
+    close = (one for one in (best, *others) if one["confidence"] >= _FAR_BEHIND * confidence)
+    rival = next((one for one in close if data.decode(one["encoding"] or encoding, "replace") == western), None)
+    if rival and rival["confidence"] >= _ABOUT_AS_GOOD * confidence:
+        return rival["encoding"] or encoding
+    if not rival and confidence >= (_LEAST_BALTIC_CONFIDENCE if encoding == "Windows-1257" else _LEAST_CONFIDENCE):
         return encoding
-    if any(is_western) and not is_sure:
-        return _WESTERN
     raise Rejected("bad_encoding", f"The file's encoding is in doubt, though it may be {encoding}. {_ADVICE}")
+
+
+def _telling_words(data: bytes) -> bytes:
+    """Leaves out long stretches of ASCII, since English would outvote the Polish or Turkish names in it."""
+    if _CONTROL.search(data) or not _ACCENTED_WORD.search(data):
+        return data
+    words = data.split()
+    kept = {near for at, word in enumerate(words) if not word.isascii() for near in range(at - 2, at + 3)}
+    return b" ".join(word for at, word in enumerate(words) if at in kept)
 
 
 def _check_stray_bytes(data: bytes) -> None:

@@ -33,6 +33,13 @@ from tests.support.files import lines, make_docx, make_epub, make_html, make_pdf
             ("Mira Oss founded Kelp Ltd. " * 30 + f"She wrote {words} there.", "cp1252")
             for words in ("§§ 12–14", "£million", "Kelp®brand", "····· item", "¼–½ × ¾ inch", "Siân and Siôn", "Pâques")
         ],
+        *[
+            ("Mira Oss founded Kelp Ltd. " * 30 + f"Then {names} in the capital and talked.", encoding)
+            for names, encoding in [
+                ("Lech Wałęsa met Jarosław Kaczyński in Gdańsk or", "cp1250"),
+                ("Recep Tayyip Erdoğan met Kemal Kılıçdaroğlu", "cp1254"),
+            ]
+        ],
         ("Name;Town\r\nZoë Berg;Köln\r\n", "cp1252"),
         ("Name;Year\nHélène Arène;2000\nMichael Peña;1976\nÅke Falck;1925\n", "cp1252"),
         ("Nom;Ville;Prix\r\nHélène;Besançon;12,50 €\r\nFrançois;Orléans;3 €\r\n", "cp1252"),
@@ -203,6 +210,18 @@ def test_a_page_that_marks_its_main_content_gives_only_that():
 def test_old_markup_loses_no_text():
     page = b"<table><tr><td><p>One. Two.</p><p>Three</p></table>" + b"<font>" * 400 + b"Four</body></html><p>Five"
     assert lines(page, "a.htm") == ["One.", "Two.", "Three", "Four", "Five"]
+
+
+@pytest.mark.parametrize(
+    "style",
+    [
+        ".note { /* display: none; */ color: gray }",
+        "/* .x { color: red } .note { display: none } */",
+        ".note { text-decoration: line-through } .note { text-decoration: none }",
+    ],
+)
+def test_a_style_that_is_commented_out_or_overridden_hides_nothing(style):
+    assert lines(make_epub('<p class="note">Mira founded Kelp.</p>', style=style)) == ["Mira founded Kelp."]
 
 
 STYLE = "@import url(a);.up{%s}.old{text-decoration:line-through}.badge{position:relative;top:-1px}"
