@@ -237,7 +237,8 @@ def test_old_commits_stay_while_the_log_needs_them(store, second, workspace_name
 def test_a_purge_leaves_no_text_in_pages_their_bounds_or_commits(workspace, neo4j_driver, small_pages):
 
     def stored():
-        nodes = "MATCH (n:__KgPage__|__KgCommit__) WHERE n.key STARTS WITH $w RETURN n.key, [n.data, n.redo, n.undo]"
+        nodes = "MATCH (n:__KgPage__|__KgCommit__) WHERE n.key STARTS WITH $w"
+        nodes += " RETURN n.key, [n.data, n.redo, n.undo, n.passages]"
         found = neo4j_driver.execute_query(nodes, w=workspace.name).records
         return b"".join(key.encode() + zlib.decompress(data) for key, blobs in found for data in blobs if data).lower()
 

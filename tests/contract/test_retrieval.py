@@ -52,6 +52,31 @@ def test_a_name_leads_to_a_passage_that_shares_no_word_with_the_question(workspa
     assert not result.vectors_ready
 
 
+def test_a_snapshot_keeps_the_passages_that_later_commits_edit_move_or_remove(workspace):
+    def passages():
+        return sorted((each.document, each.start, each.text) for each in found(workspace, "Who sells kelp?", 9).items)
+
+    for id, seller in {"edited": "Ada", "moved": "Bo", "removed": "Cy", "kept": "Di"}.items():
+        write(workspace, id, f"{seller} sells kelp.")
+    before = passages()
+    with workspace.snapshot():
+        for seller in ("Eve", "Fay"):
+            write(workspace, "edited", f"{seller} sells kelp.")
+            write(workspace, "added", f"{seller} also sells kelp.")
+        write(workspace, "moved", "\n\nBo sells kelp.")
+        workspace.documents.remove("removed", workspace.documents.next_order())
+        assert passages() == before
+        assert [passage.text for passage in workspace.passages.of_document("removed")] == ["Cy sells kelp."]
+        assert documents(workspace, "Ada") == ["edited"]
+    assert [document for document, _, _ in before] == ["edited", "kept", "moved", "removed"]
+    assert [(document, start) for document, start, _ in passages()] == [
+        ("added", 0),
+        ("edited", 0),
+        ("kept", 0),
+        ("moved", 2),
+    ]
+
+
 def test_a_word_that_only_opens_sentences_links_nothing(workspace):
     write(workspace, "a", "The harbour closed. Based on that, boats left.")
     write(workspace, "b", "It rained. Based on this, we stayed.")

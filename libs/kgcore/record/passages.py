@@ -99,6 +99,7 @@ def replace_passages(tx: Transaction, document: str, passages: Sequence[IndexedP
     now = {passage.id: digest(*passage, size=6) for passage in passages}
     tx.difference.passages |= dict.fromkeys(before.keys() - now.keys())
     tx.difference.passages |= {each.id: each for each in passages if before.get(each.id) != now[each.id]}
+    tx.difference.replaced_passages |= {id for id, checksum in before.items() if now.get(id) != checksum}
     for id in before.keys() ^ now.keys():
         tx.put(QUEUED + id, secrets.token_hex(8))
     tx.put(key, now or None)

@@ -52,6 +52,8 @@ class Difference:
 
     rows: dict[str, Row | None] = field(default_factory=dict)
     passages: dict[str, IndexedPassage | None] = field(default_factory=dict)
+    # These are the ids among them that the store has already.
+    replaced_passages: set[str] = field(default_factory=set)
     # The deleted rows are purged, so `scrub` must leave no copy of them.
     erases: bool = False
     # Each pair is (before, after). In a migration, the two entities of a pair may have different ids.

@@ -29,7 +29,7 @@ class Match(NamedTuple):
 
 
 class PassageIndex(Protocol):
-    """It gives no passage that a later commit added. It may miss one that a later commit deleted, or show it moved."""
+    """It gives the passages of its transaction's state. Later commits may sway the counts, and which are the best."""
 
     def get(self, ids: Sequence[str]) -> list[IndexedPassage]:
         """Returns those that exist, in any order."""

@@ -1,7 +1,7 @@
 """A commit is one statement, which stores its changes in the log or in the pages, and projects them."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from kgcore.errors import Unavailable
@@ -31,7 +31,7 @@ _STEPS = (
     "WITH w WHERE $erases SET w.purged = $version",
     "UNWIND $items.dropped_pages AS key MATCH (p:__KgPage__ {key: key}) USING INDEX p:__KgPage__(key) DETACH DELETE p",
     "UNWIND $items.pages AS page MERGE (p:__KgPage__ {key: page[0]}) SET p.data = page[1]",
-    "CREATE (:__KgCommit__ {key: $key, version: $version, at: timestamp(), redo: $items.redo, undo: $items.undo})",
+    "CREATE (c:__KgCommit__ {key: $key, version: $version, at: timestamp()}) SET c += $items.commit",
     *(f"UNWIND $items.{name} AS item {step}" for name, step in (projection.STEPS | passages.WRITES).items()),
 )
 # If the connection is lost and the statement is sent again, it finds the new version and writes nothing.
@@ -62,29 +62,39 @@ class Committer:
         is_logged = size <= LOG_BYTES and not difference.erases
         if not is_logged or self.log.size + size > LOG_BYTES or age > LOG_SECONDS:
             self._checkpoint()
+        if difference.replaced_passages:
+            self._write(former=passages.stored(self.connection.query, difference.replaced_passages))
         if is_logged:
-            self._write(difference, logged=changes, paged={}, is_checkpoint=False)
+            self._write(difference, logged=changes)
         else:
-            self._write(difference, logged={}, paged=changes, is_checkpoint=True)
+            self._write(difference, paged=changes, is_checkpoint=True)
 
     def _checkpoint(self) -> None:
         """The log stays in force until the last part is written, so one that is cut short does no harm."""
         changes, keys = self.log.whole()
         for start in range(0, len(keys), CHECKPOINT_ENTRIES):
             part = {key: changes[key] for key in keys[start : start + CHECKPOINT_ENTRIES]}
-            self._write(None, logged={}, paged=part, is_checkpoint=start + len(part) == len(keys))
+            self._write(paged=part, is_checkpoint=start + len(part) == len(keys))
 
     def _table(self) -> Table:
         return Table(Snapshot(self.connection, self.workspace, self.log, self.pages(self.log.paged)))
 
-    def _write(self, difference: Difference | None, *, logged: Changes, paged: Changes, is_checkpoint: bool) -> None:
+    def _write(
+        self,
+        difference: Difference | None = None,
+        *,
+        logged: Changes | None = None,
+        paged: Changes | None = None,
+        former: Sequence[passages.Stored] = (),
+        is_checkpoint: bool = False,
+    ) -> None:
         """Keeps the lease if there is no difference."""
         workspace, before, shown = self.workspace, self.log, difference or Difference()
         number = before.version.number + 1
         version = Version(number, self.holder, number if is_checkpoint else before.version.checkpoint)
         table = self._table()
-        pages, dropped, undo = table.rewrite(paged)
-        commit = Commit(version, before.version, version if pages else before.paged, time.time(), logged)
+        pages, dropped, undo = table.rewrite(paged or {})
+        commit = Commit(version, before.version, version if pages else before.paged, time.time(), logged or {})
         if pages:
             # They are copied before the commit, after which readers may add pages that they have rewound.
             known = self.pages(version)
@@ -94,8 +104,11 @@ class Committer:
         items = {
             "pages": [[node_key(workspace, page.high), pack(page)] for page in pages],
             "dropped_pages": [node_key(workspace, high) for high in dropped],
-            "redo": pack(commit),
-            "undo": pack((number, undo)),
+            "commit": {
+                "redo": pack(commit),
+                "undo": pack((number, undo)),
+                "passages": pack(former) if former else None,
+            },
             **projection.parameters(workspace, shown),
             **passages.changes(shown.passages),
         }

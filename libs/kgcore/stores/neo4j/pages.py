@@ -14,6 +14,8 @@ from typing import Any, TypeVar
 import msgspec
 from isal import isal_zlib
 
+from kgcore.errors import Unavailable
+
 T = TypeVar("T")
 # A value of None stands for no entry.
 Changes = dict[str, bytes | None]
@@ -117,6 +119,13 @@ class Pages:
 def node_key(workspace: str, key: str | int) -> str:
     """Returns the key of the node of a page, from its upper bound, or of a commit, from its version."""
     return f"{workspace}\t{key}" if isinstance(key, str) else f"{workspace}\t{key:015}"
+
+
+def check_remembered(version: int, forgotten: int | None) -> None:
+    """Raises unless all commits after `version` are still stored. `forgotten` is the last that was deleted."""
+    if (forgotten or 0) > version:
+        message = "A purge, or an hour of commits, has ended the state that this read began in. Try again."
+        raise Unavailable("snapshot_expired", message)
 
 
 def pack(value: object) -> bytes:

@@ -1,9 +1,19 @@
-"""The passages in Neo4j: a hidden node for each, in a full-text index. Their ids and tokens differ by workspace."""
+"""The passages in Neo4j: a hidden node for each, in a full-text index. Their ids and tokens differ by workspace.
 
-from collections.abc import Callable, Mapping, Sequence
+The index has no versions. So before a commit replaces or deletes passages, a statement of its own stores them as they
+were, and the readers of earlier versions put them back.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
+from kgcore.stores.neo4j.pages import check_remembered, node_key, unpack
 from kgcore.stores.passages import IndexedPassage, Match
+
+Query = Callable[..., Sequence[Sequence[Any]]]
+# This is a passage with the version that added it.
+Stored = tuple[int, IndexedPassage]
 
 SCHEMA = (
     "CREATE INDEX kgstream_passage IF NOT EXISTS FOR (p:__KgPassage__) ON (p.key)",
@@ -13,7 +23,15 @@ SCHEMA = (
 
 _BY_ID = "MATCH (p:__KgPassage__ {key: item}) USING INDEX p:__KgPassage__(key)"
 _FOUND = "CALL db.index.fulltext.queryNodes('kgstream_passage_tokens', item[0], {limit: item[1]}) YIELD node AS p"
-_RETURN = "WITH p WHERE p.since <= $version RETURN p.key, p.tokens, p.value"
+_FIELDS = "[p.since, p.key, p.tokens, p.value]"
+_FORMER = """
+WITH rows, COLLECT {
+  MATCH (c:__KgCommit__) USING INDEX SEEK c:__KgCommit__(key)
+  WHERE c.key > $after AND c.key < $workspace + '\\t~' AND c.passages IS NOT NULL
+  RETURN [c.version, c.passages] ORDER BY c.key
+} AS commits
+OPTIONAL MATCH (w:__KgWorkspace__ {workspace: $workspace}) RETURN rows, w.forgotten, commits
+"""
 
 # Each is run for every `item` of the list that `changes` gives under the same name.
 WRITES = {
@@ -30,25 +48,56 @@ def changes(passages: Mapping[str, IndexedPassage | None]) -> dict[str, list[Any
     }
 
 
-class Neo4jPassages:
-    """Leaves out the passages that were added after `version`."""
+def stored(query: Query, ids: Collection[str]) -> list[Stored]:
+    found = query(f"UNWIND $items AS item {_BY_ID} RETURN {_FIELDS}", items=[*ids])
+    return [(since, IndexedPassage(*fields)) for ((since, *fields),) in found]
 
-    def __init__(self, query: Callable[..., Sequence[Sequence[Any]]], version: int) -> None:
-        self._query, self._version = query, version
+
+class Neo4jPassages:
+    """The passages as they were at `version`. Only the counts, and so the scores, may show later commits."""
+
+    def __init__(self, query: Query, workspace: str, version: int) -> None:
+        self._query, self._workspace, self._version = query, workspace, version
+        # These are the passages that later commits have replaced or deleted. None stands for one that they also added.
+        self._former: dict[str, IndexedPassage | None] = {}
+        self._read_until = version
 
     def get(self, ids: Sequence[str]) -> list[IndexedPassage]:
-        return self._passages(_BY_ID, ids)
+        return self._unchanged(_BY_ID, ids) + [passage for id in set(ids) if (passage := self._former.get(id))]
 
     def counts(self, tokens: Sequence[str], most: int) -> dict[str, int]:
-        found = self._each(f"{_FOUND} RETURN item[0], count(*)", [[token, most] for token in tokens])
-        return dict.fromkeys(tokens, 0) | {row[0]: row[1] for row in found}
+        clause = f"{_FOUND} WITH item, count(*) AS found RETURN collect([item[0], found])"
+        found = Counter(dict(self._each(clause, [[token, most] for token in tokens])))
+        found.update(token for each in filter(None, self._former.values()) for token in set(each.tokens.split()))
+        return {token: min(found[token], most) for token in tokens}
 
     def search(self, matches: Sequence[Match]) -> list[IndexedPassage]:
-        return self._passages(f"{_FOUND} WITH DISTINCT p", [[match.query, match.limit] for match in matches])
+        found = self._unchanged(f"{_FOUND} WITH DISTINCT p", [[match.query, match.limit] for match in matches])
+        for passage in filter(None, self._former.values()):
+            tokens = set(passage.tokens.split())
+            if any(not any(map(tokens.isdisjoint, match.groups)) for match in matches):
+                found.append(passage)
+        return found
 
-    def _passages(self, clause: str, items: Sequence[Any]) -> list[IndexedPassage]:
+    def _unchanged(self, clause: str, items: Sequence[Any]) -> list[IndexedPassage]:
+        rows = self._each(f"{clause} WITH p WHERE p.since <= $version RETURN collect({_FIELDS})", items)
         # A commit may delete a node between the look-up and the reading of its properties.
-        return [IndexedPassage(*row) for row in self._each(f"{clause} {_RETURN}", items) if all(row)]
+        return [IndexedPassage(*row[1:]) for row in rows if all(row) and row[1] not in self._former]
 
-    def _each(self, clause: str, items: Sequence[Any]) -> Sequence[Sequence[Any]]:
-        return self._query(f"UNWIND $items AS item {clause}", items=items, version=self._version) if items else []
+    def _each(self, clause: str, items: Sequence[Any]) -> list[Any]:
+        """Returns what the clause collects. The former passages are read after it, so that none can fall between."""
+        if not items:
+            return []
+        ((rows, forgotten, commits),) = self._query(
+            f"CALL () {{ UNWIND $items AS item {clause} AS rows }} {_FORMER}",
+            items=items,
+            version=self._version,
+            workspace=self._workspace,
+            after=node_key(self._workspace, self._read_until),
+        )
+        check_remembered(self._read_until, forgotten)
+        for version, data in commits:
+            for since, passage in unpack(data, list[Stored]) or ():
+                self._former.setdefault(passage.id, passage if since <= self._version else None)
+                self._read_until = version
+        return list(rows)

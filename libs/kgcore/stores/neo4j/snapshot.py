@@ -17,7 +17,7 @@ from kgcore.retry import Backoff
 from kgcore.stores.interface import Range
 from kgcore.stores.neo4j.connection import Connection
 from kgcore.stores.neo4j.log import Log
-from kgcore.stores.neo4j.pages import FIRST, LAST, Changes, Page, Pages, node_key, unpack
+from kgcore.stores.neo4j.pages import FIRST, LAST, Changes, Page, Pages, check_remembered, node_key, unpack
 
 _PATIENCE_SECONDS, _BACKOFF = 120, Backoff(0.002, 0.25)
 _MOST_READ_AHEAD = 256
@@ -45,7 +45,7 @@ class Snapshot:
     """`pages` are those that are known already, and gains those that are read."""
 
     def __init__(self, connection: Connection, workspace: str, log: Log, pages: Pages) -> None:
-        self._connection, self._workspace, self.log, self.pages = connection, workspace, log, pages
+        self._connection, self.workspace, self.log, self.pages = connection, workspace, log, pages
         self.version = log.version.number
         # This holds what the snapshot's own pages have for each key that the commits up to `_undone` have rewritten.
         self._former: Changes = {}
@@ -98,8 +98,8 @@ class Snapshot:
                 self._load(query, missing, ahead)
 
     def _load(self, query: str, keys: list[str], ahead: int) -> None:
-        asked = [node_key(self._workspace, key) for key in keys]
-        ((stored,),) = self._connection.query(query, keys=asked, last=node_key(self._workspace, LAST), ahead=ahead)
+        asked = [node_key(self.workspace, key) for key in keys]
+        ((stored,),) = self._connection.query(query, keys=asked, last=node_key(self.workspace, LAST), ahead=ahead)
         pages = [page for data in stored if (page := unpack(data, Page))]
         if (newest := max((page.version for page in pages), default=0)) > self._undone:
             self._read_undo(newest)
@@ -108,11 +108,9 @@ class Snapshot:
                 self.pages.add(page if page.version <= self.version else self._rewound(page))
 
     def _read_undo(self, until: int) -> None:
-        after, last = (node_key(self._workspace, version) for version in (self._undone, until))
-        ((forgotten, stored),) = self._connection.query(_UNDO, workspace=self._workspace, after=after, until=last)
-        if (forgotten or 0) > self._undone:
-            message = "A purge, or an hour of commits, has ended the state that this read began in. Try again."
-            raise Unavailable("snapshot_expired", message)
+        after, last = (node_key(self.workspace, version) for version in (self._undone, until))
+        ((forgotten, stored),) = self._connection.query(_UNDO, workspace=self.workspace, after=after, until=last)
+        check_remembered(self._undone, forgotten)
         for data in stored:
             version, undo = unpack(data, tuple[int, Changes]) or (0, {})
             if version == self._undone + 1:

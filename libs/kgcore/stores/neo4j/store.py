@@ -32,7 +32,7 @@ WITH w {COMMITS} AND c.version <= $purged DETACH DELETE c
 class _Transaction(Table):
     def __init__(self, connection: Connection, snapshot: Snapshot) -> None:
         super().__init__(snapshot)
-        self.passages = passages.Neo4jPassages(connection.query, snapshot.version)
+        self.passages = passages.Neo4jPassages(connection.query, snapshot.workspace, snapshot.version)
         self.difference: Difference | None = None
 
     def apply(self, difference: Difference) -> None:
