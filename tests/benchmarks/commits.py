@@ -43,8 +43,8 @@ def someone(number):
 
 
 class Bench:
-    def __init__(self, store, workspace="bench"):
-        self.workspace = Workspace(store, workspace)
+    def __init__(self, store):
+        self.workspace = Workspace(store, "bench")
         self.sequence = self.size = 0
 
     def order(self):
@@ -52,7 +52,7 @@ class Bench:
         return Order(1, self.sequence)
 
     def prepare(self, id, facts):
-        return version(id, *facts, workspace=self.workspace.name, order=self.order())
+        return version(id, *facts, workspace="bench", order=self.order())
 
     def fill(self, size):
         self.size = size

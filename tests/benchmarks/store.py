@@ -24,7 +24,7 @@ import neo4j
 from kgstream import KnowledgeGraph
 
 # The other checkout runs this file too, and may keep the settings and the stores in other modules.
-from tests.benchmarks.commits import Bench, Settings, book, name, open_graph_store, someone, timed
+from tests.benchmarks.commits import Bench, Settings, Workspace, book, name, open_graph_store, someone, timed
 from tests.support.scripted_model import ScriptedModel
 from tests.support.servers import Neo4j
 from tests.support.versions import org
@@ -38,8 +38,8 @@ def pair(text):
 
 
 def bench_of(server, size, sequence=0, workspace="bench"):
-    bench = Bench(open_graph_store(Settings(_env_file=None, **server)), workspace)
-    bench.size, bench.sequence = size, sequence
+    bench = Bench(store := open_graph_store(Settings(_env_file=None, **server)))
+    bench.workspace, bench.size, bench.sequence = Workspace(store, workspace), size, sequence
     return bench
 
 
