@@ -15,14 +15,11 @@ import msgspec
 
 from kgcore.stores.neo4j.connection import Connection
 from kgcore.stores.neo4j.lease import Version
-from kgcore.stores.neo4j.pages import Changes, node_key, unpack
+from kgcore.stores.neo4j.pages import COMMITS_BETWEEN, Changes, node_key, unpack
 
 _KNOWN_WORKSPACES, _KNOWN_VERSIONS = 16, 3
 _RUN_RATIO = 3
-_COMMITS = """
-MATCH (c:__KgCommit__) USING INDEX SEEK c:__KgCommit__(key) WHERE c.key > $after AND c.key <= $until
-WITH c ORDER BY c.key RETURN collect(c.redo)
-"""
+_REDO = f"{COMMITS_BETWEEN} WITH c ORDER BY c.key RETURN collect(c.redo)"
 
 
 class Commit(msgspec.Struct, array_like=True, gc=False):
@@ -125,7 +122,7 @@ class Logs:
 
     def _read(self, workspace: str, base: Log, version: Version) -> Log | None:
         after, until = (node_key(workspace, each.number) for each in (base.version, version))
-        ((stored,),) = self._connection.query(_COMMITS, after=after, until=until)
+        ((stored,),) = self._connection.query(_REDO, after=after, until=until)
         commits = [commit for data in stored if (commit := unpack(data, Commit))]
         is_whole = 0 < len(commits) == version.number - base.version.number and commits[-1].version == version
         # A database that was restored from a dump may have other commits under the same numbers.

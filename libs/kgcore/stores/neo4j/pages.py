@@ -26,6 +26,8 @@ FIRST, LAST = "", "~"
 PAGE_BYTES = 8192
 # These take about 100 MB.
 _MOST_KEPT = 12_000
+# Both bounds come from `node_key`.
+COMMITS_BETWEEN = "MATCH (c:__KgCommit__) USING INDEX SEEK c:__KgCommit__(key) WHERE c.key > $after AND c.key <= $until"
 
 
 class Page(msgspec.Struct, array_like=True, gc=False):

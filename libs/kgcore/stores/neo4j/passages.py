@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
-from kgcore.stores.neo4j.pages import check_remembered, node_key, unpack
+from kgcore.stores.neo4j.pages import COMMITS_BETWEEN, LAST, check_remembered, node_key, unpack
 from kgcore.stores.passages import IndexedPassage, Match
 
 Query = Callable[..., Sequence[Sequence[Any]]]
@@ -24,13 +24,11 @@ SCHEMA = (
 _BY_ID = "MATCH (p:__KgPassage__ {key: item}) USING INDEX p:__KgPassage__(key)"
 _FOUND = "CALL db.index.fulltext.queryNodes('kgstream_passage_tokens', item[0], {limit: item[1]}) YIELD node AS p"
 _FIELDS = "[p.since, p.key, p.tokens, p.value]"
-_FORMER = """
-WITH rows, COLLECT {
-  MATCH (c:__KgCommit__) USING INDEX SEEK c:__KgCommit__(key)
-  WHERE c.key > $after AND c.key < $workspace + '\\t~' AND c.passages IS NOT NULL
-  RETURN [c.version, c.passages] ORDER BY c.key
-} AS commits
-OPTIONAL MATCH (w:__KgWorkspace__ {workspace: $workspace}) RETURN rows, w.forgotten, commits
+_FORMER = f"""
+WITH rows, COLLECT {{
+  {COMMITS_BETWEEN} AND c.passages IS NOT NULL RETURN [c.version, c.passages] ORDER BY c.key
+}} AS commits
+OPTIONAL MATCH (w:__KgWorkspace__ {{workspace: $workspace}}) RETURN rows, w.forgotten, commits
 """
 
 # Each is run for every `item` of the list that `changes` gives under the same name.
@@ -94,6 +92,7 @@ class Neo4jPassages:
             version=self._version,
             workspace=self._workspace,
             after=node_key(self._workspace, self._read_until),
+            until=node_key(self._workspace, LAST),
         )
         check_remembered(self._read_until, forgotten)
         for version, data in commits:

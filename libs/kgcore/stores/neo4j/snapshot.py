@@ -17,7 +17,17 @@ from kgcore.retry import Backoff
 from kgcore.stores.interface import Range
 from kgcore.stores.neo4j.connection import Connection
 from kgcore.stores.neo4j.log import Log
-from kgcore.stores.neo4j.pages import FIRST, LAST, Changes, Page, Pages, check_remembered, node_key, unpack
+from kgcore.stores.neo4j.pages import (
+    COMMITS_BETWEEN,
+    FIRST,
+    LAST,
+    Changes,
+    Page,
+    Pages,
+    check_remembered,
+    node_key,
+    unpack,
+)
 
 _PATIENCE_SECONDS, _BACKOFF = 120, Backoff(0.002, 0.25)
 _MOST_READ_AHEAD = 256
@@ -32,12 +42,9 @@ CALL (key) {{
 WITH DISTINCT p RETURN collect(p.data)
 """
 _PAGES_AFTER, _PAGES_BEFORE = (_PAGES.format(operator=operator) for operator in (">", ">="))
-_UNDO = """
-MATCH (w:__KgWorkspace__ {workspace: $workspace})
-RETURN w.forgotten, COLLECT {
-  MATCH (c:__KgCommit__) USING INDEX SEEK c:__KgCommit__(key) WHERE c.key > $after AND c.key <= $until
-  RETURN c.undo ORDER BY c.key
-}
+_UNDO = f"""
+MATCH (w:__KgWorkspace__ {{workspace: $workspace}})
+RETURN w.forgotten, COLLECT {{ {COMMITS_BETWEEN} RETURN c.undo ORDER BY c.key }}
 """
 
 
