@@ -27,7 +27,7 @@ _FREE = f"(NOT coalesce(w.held, false) OR w.held_until < {_NOW})"
 # A writer that has to wait becomes `next`, so that a busy one cannot keep taking the lease again.
 _ACQUIRE = f"""
 MERGE (w:__KgWorkspace__ {{workspace: $workspace}}) ON CREATE SET w.packed = true
-SET w.lock = true SET w.version = coalesce(w.version, 0) SET w.checkpoint = coalesce(w.checkpoint, w.version) {_SHOWN}
+SET w.lock = true SET w.version = coalesce(w.version, 0), w.checkpoint = coalesce(w.checkpoint, 0) {_SHOWN}
 WITH w, {_NOW} AS now
 WHERE w.holder = $holder OR w.next = $holder OR coalesce(w.next_until, 0) < now
 WITH w, now, w.holder = $holder OR {_FREE} AS free
@@ -43,7 +43,7 @@ _PROBE = f"MATCH (w:__KgWorkspace__ {{workspace: $workspace}}) WHERE {_FREE} SET
 # A holder that is killed between its commit and its release leaves the commit for someone else to show.
 _VISIBLE = f"""
 RETURN w.workspace, w.packed, w.version > w.visible AND w.held_until < {_NOW},
-  w.visible, w.visible_author, coalesce(w.visible_checkpoint, w.visible)
+  w.visible, w.visible_author, w.visible_checkpoint
 """
 _ONE = f"MATCH (w:__KgWorkspace__ {{workspace: $workspace}}) {_VISIBLE}"
 _ALL = f"MATCH (w:__KgWorkspace__) {_VISIBLE}"

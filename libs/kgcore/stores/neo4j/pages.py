@@ -6,7 +6,7 @@ whether it has the right one. A bound is always a key that exists, so that a del
 
 import threading
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from operator import add
 from typing import Any, TypeVar
@@ -49,18 +49,20 @@ class Page(msgspec.Struct, array_like=True, gc=False):
         part = slice(bisect_left(self.keys, start), bisect_left(self.keys, stop))
         return [*zip(self.keys[part], self.values[part], strict=True)]
 
-    def changed(self, version: int, changes: Iterable[tuple[str, bytes | None]]) -> "Page":
-        """Returns a copy with the changes, which are in order of key. None deletes."""
-        keys, values, size = [*self.keys], [*self.values], self.size
-        for key, value in changes:
-            at = bisect_left(keys, key)
+    def changed(self, version: int, changes: Changes, in_order: Sequence[str]) -> tuple["Page", Changes]:
+        """Returns a copy with those changes that fall in it, and what they replace. `in_order` has their keys."""
+        keys, values, size, at = [*self.keys], [*self.values], self.size, 0
+        replaced: Changes = dict.fromkeys(in_order[bisect_left(in_order, self.low) : bisect_left(in_order, self.high)])
+        for key in replaced:
+            at = bisect_left(keys, key, at)
             if at < len(keys) and keys[at] == key:
-                size -= len(keys.pop(at)) + len(values.pop(at))
-            if value:
+                was = replaced[key] = values.pop(at)
+                size -= len(keys.pop(at)) + len(was)
+            if value := changes[key]:
                 keys.insert(at, key)
                 values.insert(at, value)
                 size += len(key) + len(value)
-        return Page(self.low, self.high, version, tuple(keys), tuple(values), size)
+        return Page(self.low, self.high, version, tuple(keys), tuple(values), size), replaced
 
     def joined(self, next: "Page") -> "Page":
         keys, values = self.keys + next.keys, self.values + next.values

@@ -7,7 +7,6 @@ again.
 """
 
 import time
-from bisect import bisect_left
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import count
@@ -128,9 +127,7 @@ class Snapshot:
         self._former_keys.sort()
 
     def _rewound(self, page: Page) -> Page:
-        keys = self._former_keys
-        changed = keys[bisect_left(keys, page.low) : bisect_left(keys, page.high)]
-        return page.changed(self.version, ((key, self._former[key]) for key in changed))
+        return page.changed(self.version, self._former, self._former_keys)[0]
 
 
 def attempts_to_read() -> Iterator[None]:

@@ -1,8 +1,6 @@
 """Rows and their three indexes, as the entries of one ordered table. An entry's key starts with its column's letter."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import repeat
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -61,31 +59,27 @@ class Table:
 
     def changes(self, rows: Mapping[str, Row | None]) -> Changes:
         """Returns the entries to store and to delete. Only a row that is indexed, or is deleted, has to be read."""
-        now = {key: entry for name, row in rows.items() if row for key, entry in _entries(name, row)}
-        stored = self.snapshot.get([_ROW + name for name, row in rows.items() if not row or row.a or row.b or row.c])
-        before = {key: entry for name, row in stored.items() for key, entry in _entries(name[1:], _decode(row))}
-        changed = {key: entry for key, entry in now.items() if entry != before.get(key)}
-        return dict.fromkeys(before.keys() - now.keys()) | changed
+        indexed = {_ROW + name: row for name, row in rows.items() if not row or row.a or row.b or row.c}
+        stored = self.snapshot.get(indexed)
+        before = {key: entry for name, row in stored.items() for key, entry in _index_entries(name, _decode(row))}
+        now = {key: entry for name, row in indexed.items() if row for key, entry in _index_entries(name, row)}
+        changes: Changes = dict.fromkeys([*stored, *(before.keys() - now.keys())])
+        changes.update(now.items() - before.items())
+        return changes | {_ROW + name: _encode(row) for name, row in rows.items() if row}
 
     def rewrite(self, changes: Changes) -> Rewrite:
         snapshot = self.snapshot
-        holders = snapshot.pages_of(changes)
-        undo: Changes = {}
-        by_page: dict[str, list[tuple[str, bytes | None]]] = defaultdict(list)
-        for key in sorted(changes):
-            if (was := holders[key].get(key)) != changes[key]:
-                undo[key] = was
-                by_page[holders[key].low].append((key, changes[key]))
-        touched = {holders[key].low: holders[key] for key in undo}
-        if not snapshot.version:
-            # The first commit stores a page even if it is empty, so that every later read finds one.
-            touched = snapshot.pages_of([FIRST])
+        keys = sorted(changes)
+        # The first commit stores a page even if it is empty, so that every later read finds one.
+        touched = {page.low: page for page in snapshot.pages_of(keys if snapshot.version else [FIRST]).values()}
         # A page that loses its first key is joined to the one before it.
         joined = {low for low in touched if low != FIRST and changes.get(low, b"") is None}
         touched |= {page.low: page for page in snapshot.pages_before(joined).values()}
         runs: list[Page] = []
+        undo: Changes = {}
         for low in sorted(touched):
-            page = touched[low].changed(snapshot.version + 1, by_page[low])
+            page, replaced = touched[low].changed(snapshot.version + 1, changes, keys)
+            undo |= replaced
             runs.append(runs.pop().joined(page) if low in joined else page)
         return Rewrite([part for run in runs for part in run.cut()], joined, undo)
 
@@ -103,13 +97,9 @@ class Table:
         self.snapshot.walk(prefixed, take if containing is None else take_matching)
 
 
-def _entries(key: str, row: Row) -> Iterator[tuple[str, bytes]]:
-    yield _ROW + key, _encode(row)
-    if row.a or row.b or row.c:
-        yield from zip(_index_keys(key, row), repeat(_encode(Row(key.encode(), c=row.c))))
-
-
-def _index_keys(key: str, row: Row) -> list[str]:
+def _index_entries(key: str, row: Row) -> list[tuple[str, bytes]]:
+    name = key.removeprefix(_ROW)
     # In some tables `c` is only text to search in, which is neither unique nor short.
-    indexed = row.c if row.c and row.c.startswith(key.partition("/")[0] + "/") else None
-    return [letter + entry for letter, entry in (("a", row.a), ("b", row.b), ("c", indexed)) if entry]
+    indexed = row.c if row.c and row.c.startswith(name.partition("/")[0] + "/") else None
+    pointer = _encode((name.encode(), None, None, row.c))
+    return [(letter + entry, pointer) for letter, entry in (("a", row.a), ("b", row.b), ("c", indexed)) if entry]
