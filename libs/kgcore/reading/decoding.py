@@ -24,6 +24,12 @@ _USUAL = (
 _LEAST_CONFIDENCE, _LEAST_BALTIC_CONFIDENCE = 0.08, 0.16
 # These are shares of the best guess's confidence.
 _ABOUT_AS_GOOD, _FAR_BEHIND = 0.85, 0.5
+# A few names are too little for the detector, but no Western word is spelt like Kovaèiæ, Toruñ, Doðan or Micha³.
+_UNWESTERN = re.compile(
+    r"[a-z]{3}[³¸¯¹¾]|[ª¯³¸-º][a-z]{2}|[ðþý]|ñ(?![aeiouáéíóú])|ã(?![eios]|\b)|è[aeiou]|[ìù]\w|aù|iæ\b|[aeio]è\b|ø[áí]",
+    re.IGNORECASE,
+)
+_MOST_UNWESTERN = 0.15
 _ADVICE = "Save it as UTF-8, or name its encoding with --encoding."
 
 
@@ -62,7 +68,10 @@ def _detect(data: bytes) -> str:
     close = (one for one in (best, *others) if one["confidence"] >= _FAR_BEHIND * confidence)
     rival = next((one for one in close if data.decode(one["encoding"] or encoding, "replace") == western), None)
     if rival and rival["confidence"] >= _ABOUT_AS_GOOD * confidence:
-        return rival["encoding"] or encoding
+        # Icelandic, Czech and Slovak prose does have ð, þ or ý.
+        is_exempt = rival["language"] in ("is", "cs", "sk") and confidence >= _LEAST_CONFIDENCE
+        if is_exempt or not _is_misspelt(western):
+            return rival["encoding"] or encoding
     if not rival and confidence >= (_LEAST_BALTIC_CONFIDENCE if encoding == "Windows-1257" else _LEAST_CONFIDENCE):
         return encoding
     raise Rejected("bad_encoding", f"The file's encoding is in doubt, though it may be {encoding}. {_ADVICE}")
@@ -75,6 +84,11 @@ def _telling_words(data: bytes) -> bytes:
     words = data.split()
     kept = {near for at, word in enumerate(words) if not word.isascii() for near in range(at - 2, at + 3)}
     return b" ".join(word for at, word in enumerate(words) if at in kept)
+
+
+def _is_misspelt(western: str) -> bool:
+    accented = len(re.findall(r"[^\W\x00-\x7f]", western))
+    return len(_UNWESTERN.findall(western)) > _MOST_UNWESTERN * accented
 
 
 def _check_stray_bytes(data: bytes) -> None:

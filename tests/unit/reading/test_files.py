@@ -59,6 +59,15 @@ def test_text_is_the_decoded_file_unchanged(text, encoding):
     [
         "Zoë lives in Köln. It".encode() + b"\x92s fine.",
         "Антон Чехов жил в Ялте. ".encode() * 5 + b"\xe9 ",
+        *(
+            ("Mira Oss founded Kelp Ltd. " * 30 + f"She met {name} there.").encode(encoding)
+            for encoding, names in [
+                ("cp1250", "Kovačić Toruń Kadaň Michał Dvořák"),
+                ("cp1254", "Doğan"),
+                ("cp1257", "Michał"),
+            ]
+            for name in names.split()
+        ),
         "Imię;Miasto\r\nMałgorzata Wójcik;Łódź\r\nPaweł Dąbrowski;Gdańsk\r\n".encode("cp1250"),
         "Name;Year\nJiří Dvořák;2000\nIvo Kovačić;1976\n".encode("cp1250"),
         "Gjergj Kastrioti lindi në Krujë dhe është një nga njerëzit më të njohur të vendit.".encode("cp1252"),
