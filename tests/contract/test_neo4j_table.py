@@ -17,7 +17,7 @@ from kgcore.stores.interface import Difference, Range, Row
 from kgcore.stores.neo4j import commit, lease, pages
 from kgcore.stores.neo4j.connection import Connection
 from tests.contract.views import later, names
-from tests.support.versions import add, org
+from tests.support.versions import add, org, value
 
 ALL = Range("t/", "t0")
 
@@ -234,17 +234,70 @@ def test_old_commits_stay_while_the_log_needs_them(store, second, workspace_name
         assert sorted(reader.get([*"abc"])) == [*"abc"]
 
 
-def test_a_purge_leaves_no_text_in_pages_their_bounds_or_commits(workspace, neo4j_driver, small_pages):
+def test_a_reader_that_begins_between_the_statements_of_a_commit_keeps_its_passages(store, workspace, monkeypatch):
+    def begin_read(connection, text, **given):
+        found = query(connection, text, **given)
+        if given.get("more"):
+            # A writer that waits for its turn makes the latest version visible.
+            query(connection, lease._ACQUIRE, workspace=workspace.name, holder="waiting", lease=1)
+            readers.append(stack.enter_context(store.read_transaction(workspace.name)))
+        return found
 
-    def stored():
-        nodes = "MATCH (n:__KgPage__|__KgCommit__) WHERE n.key STARTS WITH $w"
-        nodes += " RETURN n.key, [n.data, n.redo, n.undo, n.passages]"
-        found = neo4j_driver.execute_query(nodes, w=workspace.name).records
-        return b"".join(key.encode() + zlib.decompress(data) for key, blobs in found for data in blobs if data).lower()
+    add(workspace, "a", "Ada")
+    ids, query, readers = workspace.passages.ids_of(["a"]), Connection.query, []
+    with ExitStack() as stack:
+        monkeypatch.setattr(Connection, "query", begin_read)
+        add(workspace, "a", "Bo")
+        assert [passage.id for passage in readers[-1].passages.get(ids)] == ids != []
 
-    for kind in ("Public", "Hidden"):
-        add(workspace, kind, *[(f"{kind} {n}", "works_at", org("Shared")) for n in range(20)])
-    assert b"hidden" in stored()
-    later(workspace, "purge", "Hidden")
-    assert b"hidden" not in stored()
+
+@pytest.fixture
+def labels_holding(neo4j_driver, workspace_name):
+    """Searches every property of the workspace's nodes, and of their edges, for a word in lower case."""
+
+    def search(word):
+        nodes = """
+            MATCH (m:__KgNode__ {workspace: $w}) RETURN m
+            UNION MATCH (m:__KgPassage__) WHERE toLower(m.value) CONTAINS $word RETURN m
+            UNION MATCH (m:__KgPage__|__KgCommit__) WHERE m.key STARTS WITH $w RETURN m"""
+        nodes = f"CALL () {{ {nodes} }} RETURN m, [(m)-[r]->() | [type(r), properties(r)]]"
+        return {
+            label
+            for node, edges in neo4j_driver.execute_query(nodes, w=workspace_name, word=word).records
+            for values in [[zlib.decompress(each) if isinstance(each, bytes) else each for each in node.values()]]
+            if word in repr([node.labels, node.keys(), values, edges]).lower()
+            for label in node.labels
+            if label.startswith("__Kg")
+        }
+
+    return search
+
+
+def test_a_purge_leaves_no_text_in_any_node(workspace, labels_holding, small_pages):
+    word = f"x{workspace.name[::-1]}"
+    for kind, count in (("Public", 20), (word, 20), (word, 19)):
+        shared = org("Shared", description=kind, aliases=[kind], values=[value(kind, kind)])
+        add(workspace, kind, *[(f"{kind} {n}", f"works_{kind}", shared) for n in range(count)], title=kind)
+    assert labels_holding(word) == {"__KgNode__", "__KgPage__", "__KgCommit__", "__KgPassage__"}
+    later(workspace, "purge", word)
+    assert labels_holding(word) == set()
     assert len(names(workspace)) == 21
+
+
+def test_a_purge_deletes_a_few_commits_at_a_time_and_can_be_cut_short(store, workspace, labels_holding, monkeypatch):
+    def cut_short(connection, text, **given):
+        if "DELETE" in text and next(allowed, None) is None:
+            raise Unavailable("graph_unavailable", "Gone.")
+        return query(connection, text, **given)
+
+    word, query, allowed = f"x{workspace.name[::-1]}", Connection.query, iter([1])
+    for number in range(40):
+        write(store, workspace.name, {"row": Row(b"%d" % number)})
+    add(workspace, "a", word)
+    workspace.documents.purge("a", workspace.documents.next_order(), scrub=False)
+    with monkeypatch.context() as failing, pytest.raises(Unavailable):
+        failing.setattr(Connection, "query", cut_short)
+        store.scrub()
+    assert labels_holding(word) == {"__KgCommit__"}
+    store.scrub()
+    assert (labels_holding(word), store.peek(workspace.name, "row")) == (set(), b"39")

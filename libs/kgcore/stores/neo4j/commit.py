@@ -21,11 +21,12 @@ LOG_BYTES, LOG_SECONDS = 16 << 20, 10
 # A checkpoint writes this many entries in one statement, so that Neo4j needs little memory for it.
 CHECKPOINT_ENTRIES = 5000
 
-COMMITS = "MATCH (c:__KgCommit__) USING INDEX SEEK c:__KgCommit__(key) WHERE c.key STARTS WITH w.workspace + '\\t'"
+# This deletes those of the oldest few commits that meet a condition. An hour's commits can take gigabytes.
+FORGET = """MATCH (c:__KgCommit__) USING INDEX SEEK c:__KgCommit__(key) WHERE c.key STARTS WITH w.workspace + '\\t'
+    WITH w, c ORDER BY c.key LIMIT 16 WITH w, c WHERE {}
+    WITH w, max(c.version) AS last, collect(c) AS old SET w.forgotten = last FOREACH (c IN old | DETACH DELETE c)"""
 _STEPS = (
-    f"""{COMMITS} WITH w, c ORDER BY c.key LIMIT 16
-    WITH w, c WHERE c.at < timestamp() - $keep AND c.version <= w.visible_checkpoint
-    WITH w, max(c.version) AS last, collect(c) AS old SET w.forgotten = last FOREACH (c IN old | DETACH DELETE c)""",
+    FORGET.format("c.at < timestamp() - $keep AND c.version <= w.visible_checkpoint"),
     # The lease ends here, so that a writer that waits for the node's lock gets it at once. Packing format 1 keeps it.
     "SET w.version = $version, w.author = $holder, w.checkpoint = $checkpoint, w.held = $more OR w.packed IS NULL",
     "WITH w WHERE $erases SET w.purged = $version",

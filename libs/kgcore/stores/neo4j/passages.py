@@ -58,7 +58,8 @@ class Neo4jPassages:
         self._query, self._workspace, self._version = query, workspace, version
         # These are the passages that later commits have replaced or deleted. None stands for one that they also added.
         self._former: dict[str, IndexedPassage | None] = {}
-        self._read_until = version
+        # The reader's own version may be the one that stored the passages which the next replaces.
+        self._read_until = version - 1
 
     def get(self, ids: Sequence[str]) -> list[IndexedPassage]:
         return self._unchanged(_BY_ID, ids) + [passage for id in set(ids) if (passage := self._former.get(id))]
@@ -94,7 +95,7 @@ class Neo4jPassages:
             after=node_key(self._workspace, self._read_until),
             until=node_key(self._workspace, LAST),
         )
-        check_remembered(self._read_until, forgotten)
+        check_remembered(max(self._read_until, self._version), forgotten)
         for version, data in commits:
             for since, passage in unpack(data, list[Stored]) or ():
                 self._former.setdefault(passage.id, passage if since <= self._version else None)

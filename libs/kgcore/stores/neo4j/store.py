@@ -10,7 +10,7 @@ from functools import lru_cache, partial
 from kgcore.settings import Neo4jSettings
 from kgcore.stores.interface import Difference
 from kgcore.stores.neo4j import format1, passages
-from kgcore.stores.neo4j.commit import COMMITS, Committer
+from kgcore.stores.neo4j.commit import FORGET, Committer
 from kgcore.stores.neo4j.connection import Connection
 from kgcore.stores.neo4j.lease import SHOW, Version, is_free, leased, visible_versions
 from kgcore.stores.neo4j.log import Log, Logs
@@ -23,10 +23,7 @@ _GRACE_SECONDS = 0.5
 _KNOWN_VERSIONS = 3
 
 _PURGED = "MATCH (w:__KgWorkspace__) WHERE w.purged > coalesce(w.forgotten, 0) RETURN w.workspace, w.purged"
-_FORGET = f"""
-{SHOW} WITH w WHERE $purged > coalesce(w.forgotten, 0) SET w.forgotten = $purged
-WITH w {COMMITS} AND c.version <= $purged DETACH DELETE c
-"""
+_FORGET = f"{SHOW} WITH w CALL (w) {{ {FORGET.format('c.version <= $purged')} RETURN last }} RETURN last"
 
 
 class _Transaction(Table):
@@ -95,7 +92,8 @@ class Neo4jGraph:
         if found := self._connection.query(_PURGED):
             time.sleep(_GRACE_SECONDS)
         for workspace, purged in found:
-            self._connection.query(_FORGET, workspace=workspace, purged=purged)
+            while self._connection.query(_FORGET, workspace=workspace, purged=purged):
+                pass
 
     def workspaces(self) -> list[str]:
         return sorted(visible_versions(self._connection))
