@@ -148,14 +148,15 @@ def test_a_purge_that_no_finalizer_took_spares_the_answers_of_a_resubmission(tmp
         assert not any(b"Hemmelig" in path.read_bytes() for path in nats.folder.glob("**/KV_kg_answers/msgs/*.blk"))
 
 
-def test_a_purge_that_failed_at_its_first_step_spares_the_answers_of_a_resubmission(tmp_path, model, monkeypatch):
-    async def down(*_):
-        raise Unavailable("answers_unavailable", "The file is locked.")
+async def locked(*_):
+    raise Unavailable("answers_unavailable", "The file is locked.")
 
+
+def test_a_purge_that_failed_at_its_first_step_spares_the_answers_of_a_resubmission(tmp_path, model, monkeypatch):
     settings = {"data_dir": tmp_path / "data", **model.settings}
     with monkeypatch.context() as patch, KnowledgeGraph(**settings) as graph:
         graph.extract(SECRET, id="a")
-        patch.setattr(SqliteAnswers, "forget", down)
+        patch.setattr(SqliteAnswers, "forget", locked)
         with pytest.raises(Unavailable, match="not finished"):
             graph.purge("a")
         graph.extract(NOTE, id="a")
@@ -169,8 +170,8 @@ def test_a_purge_that_failed_at_its_first_step_spares_the_answers_of_a_resubmiss
     assert b"Hemmelig" not in (tmp_path / "data/answers.sqlite").read_bytes()
 
 
-@pytest.mark.parametrize("earlier", [1, 2, 3])
-def test_a_purge_erases_answers_that_were_saved_for_a_graph_since_replaced(tmp_path, model, earlier):
+@pytest.mark.parametrize(("earlier", "late"), [(1, False), (2, False), (3, False), (3, True)])
+def test_a_purge_erases_answers_that_were_saved_for_a_graph_since_replaced(tmp_path, model, monkeypatch, earlier, late):
     settings = {"data_dir": tmp_path / "data", **model.settings}
     with KnowledgeGraph(**settings) as graph:
         for number in range(earlier):
@@ -181,7 +182,15 @@ def test_a_purge_erases_answers_that_were_saved_for_a_graph_since_replaced(tmp_p
 
     with KnowledgeGraph(**settings) as graph:
         graph.extract(SECRET, id="a")
-        graph.purge("a")
+        if late:
+            with monkeypatch.context() as patch, pytest.raises(Unavailable, match="not finished"):
+                patch.setattr(SqliteAnswers, "forget", locked)
+                graph.purge("a")
+            graph.extract(NOTE, id="later")
+        else:
+            graph.purge("a")
+    with KnowledgeGraph(**settings) as graph:
+        graph.documents()
 
     assert b"Hemmelig" not in (tmp_path / "data/answers.sqlite").read_bytes()
 

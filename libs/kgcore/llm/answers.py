@@ -4,6 +4,7 @@ Each is labelled with its group and its run, so that the answers about outdated 
 """
 
 import hashlib
+import time
 from collections.abc import Awaitable, Callable, Iterable
 from typing import Protocol
 
@@ -55,6 +56,7 @@ class _Entry(msgspec.Struct, frozen=True, array_like=True):
     # This is the run that paid for the answer.
     run: str | None = None
     order: Order = Order()
+    saved: float = msgspec.field(default_factory=time.time)
 
     def encode(self) -> bytes:
         return _LABELLED + msgpack.encode(self)
@@ -103,15 +105,14 @@ class GroupAnswers:
         return bool(entry.answer) and (not self._fresh or entry.run == self._run.id)
 
 
-async def forget_until(store: SavedAnswers, run: Run, latest: Order | None = None) -> None:
+async def forget_until(store: SavedAnswers, run: Run, asked: float = 0) -> None:
     """Erases all that a document has saved, except the answers of runs that are ordered after `run`.
 
-    No run has reached the order `latest`, so a label from there on comes from a graph that has since been replaced.
+    What was saved before the time `asked` goes too, since its order may come from a graph that has been replaced.
     """
 
     def unwanted(value: bytes) -> bool:
-        order = _decode(value).order
-        return order <= run.order or (latest is not None and order >= latest)
+        return (entry := _decode(value)).order <= run.order or entry.saved < asked
 
     await store.forget(run.workspace, run.document, unwanted)
 

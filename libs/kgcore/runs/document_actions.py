@@ -38,13 +38,13 @@ def record(engine: Engine, action: Action, request: Run) -> None:
         actions.get(action, purge)(request.document, request.order)
 
 
-def erasure_steps(engine: Engine, purge: Run, latest: Order | None = None) -> list[Callable[[], Awaitable[object]]]:
+def erasure_steps(engine: Engine, purge: Run, asked: float = 0) -> list[Callable[[], Awaitable[object]]]:
     """Lists what erases a purged document's saved answers, the cached topics, its text in the files, and its vectors.
 
     A purge that has stalled goes on from the step that failed, since the third rewrites the whole store.
     """
     return [
-        lambda: forget_until(engine.answers, purge, latest),
+        lambda: forget_until(engine.answers, purge, asked),
         lambda: asyncio.to_thread(engine.topics.forget, purge.workspace),
         lambda: asyncio.to_thread(lambda: engine.store.scrub()),
         lambda: asyncio.to_thread(lambda: engine.index.purge(engine.workspace(purge.workspace))),

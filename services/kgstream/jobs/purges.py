@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from kgcore.engine import Engine
 from kgcore.errors import KgError, Rejected, Unavailable
 from kgcore.file_lock import hold_lock, try_lock
 from kgcore.llm.answers import forget_until
-from kgcore.model.run import Order, Run
+from kgcore.model.run import Run
 from kgcore.runs import document_actions
 from kgcore.runs.cancellation import document_key
 from kgstream.jobs.spool import write_durably
@@ -22,6 +23,7 @@ log = logging.getLogger(__name__)
 
 class _Note(Struct, array_like=True):
     request: Run
+    asked: float
     steps_done: int = 0
 
 
@@ -29,7 +31,7 @@ async def purge(engine: Engine, settings: Settings, request: Run) -> None:
     note = settings.data_dir / "purges" / f"{document_key(request.workspace, request.document)}.note"
     try:
         async with hold_lock(note.with_suffix(".lock")):
-            await asyncio.to_thread(write_durably, note, msgpack.encode(_Note(request)))
+            await asyncio.to_thread(write_durably, note, msgpack.encode(_Note(request, time.time())))
             await _finish(engine, settings, note)
     except OSError as error:
         message = f"The purge cannot be noted in {note.parent} (KGSTREAM_DATA_DIR): {error.strerror}."
@@ -52,8 +54,7 @@ async def _finish(engine: Engine, settings: Settings, note: Path) -> None:
     request = noted.request
     try:
         await asyncio.to_thread(document_actions.record, engine, "purge", request)
-        latest = await asyncio.to_thread(document_actions.next_order, engine, request.workspace)
-        for step in document_actions.erasure_steps(engine, request, latest)[noted.steps_done :]:
+        for step in document_actions.erasure_steps(engine, request, noted.asked)[noted.steps_done :]:
             await step()
             noted.steps_done += 1
             # A purge frees room, so a full disk must not stop it.
@@ -65,11 +66,11 @@ async def _finish(engine: Engine, settings: Settings, note: Path) -> None:
     except Rejected:
         await asyncio.to_thread(note.unlink)
         raise
-    await _forget_in_stopped_broker(settings, request, latest)
+    await _forget_in_stopped_broker(settings, request, noted.asked)
     await asyncio.to_thread(note.unlink)
 
 
-async def _forget_in_stopped_broker(settings: Settings, request: Run, latest: Order) -> None:
+async def _forget_in_stopped_broker(settings: Settings, request: Run, asked: float) -> None:
     """Starts the data folder's own broker for a moment, if `kgstream up` has ever made one.
 
     It holds the titles in events, and the answers of earlier releases and of replicas that use another data folder.
@@ -86,5 +87,5 @@ async def _forget_in_stopped_broker(settings: Settings, request: Run, latest: Or
     with sole_owner(settings):
         async with local_nats(settings, free_port()) as url, connect(settings, url) as bus:
             await bus.provision()
-            await forget_until(BucketAnswers(bus), request, latest)
+            await forget_until(BucketAnswers(bus), request, asked)
             await erase_titles(bus, request)
