@@ -14,8 +14,7 @@ _POLL_SECONDS = 0.05
 @contextmanager
 def try_lock(path: Path) -> Iterator[bool]:
     """Holds the lock at `path` if it is free, and yields whether it was. The file is deleted on release."""
-    # With a mode that lets others write, filelock would test the file system anew for each lock.
-    lock = FileLock(path, mode=0o644, thread_local=False)
+    lock = FileLock(path, thread_local=False)
     try:
         lock.acquire(blocking=False)
     except Timeout:

@@ -1,6 +1,7 @@
 """A SQLite file in the data folder, for any number of threads and processes on one host."""
 
 import sqlite3
+import stat
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
@@ -74,7 +75,10 @@ class SqliteFile:
         check_format(f"{self.path} (KGSTREAM_DATA_DIR)", found, self.format)
         if found < self.format:
             # Changing the journal mode fails, instead of waiting, when two processes try it at once.
-            with FileLock(self.path.with_suffix(".lock"), timeout=WAIT_SECONDS):
+            with FileLock(lock := self.path.with_suffix(".lock"), timeout=WAIT_SECONDS):
+                # SQLite lets no group write, whatever the umask. The lock's file shows what the umask allows.
+                with suppress(OSError):
+                    self.path.chmod(self.path.stat().st_mode | lock.stat().st_mode & stat.S_IWGRP)
                 # From here on older releases refuse the file.
                 connection.executescript(
                     f"PRAGMA page_size = {self.page_bytes}; PRAGMA journal_mode = WAL;"
