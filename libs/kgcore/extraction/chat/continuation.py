@@ -5,7 +5,7 @@
 - If that brings nothing new, the sentence at which the model is stuck is left unread, and the others are asked for.
 - The sentences are split in two if the prompt is too long, or if the answer does not show how far it got.
 - An answer with no usable record in it is asked for once more.
-- If the answers together have few of the names that the group evidently holds, the rest is asked for, once.
+- If the answers together seem to have overlooked names that the group evidently holds, the rest is asked for, once.
 """
 
 from collections import deque

@@ -10,11 +10,12 @@ from kgcore.filtering.name_search import GroupIndex, index_group
 from kgcore.model.findings import Findings, FoundEntity
 from kgcore.model.run import Manifest
 from kgcore.model.text import Group
+from kgcore.text.countries import country_of
 from kgcore.text.language import sentence_language
 from kgcore.text.lexicon import GENERIC_WORDS, OPENERS
 from kgcore.text.words import folded_words
 
-_FEWEST_NAMES = 8
+_FEWEST_NAMES, _FEWEST_SLIPS = 8, 2
 _MOST_HINTS = 30
 _ORDINARY = GENERIC_WORDS | OPENERS
 _CALENDAR = re.compile(r"(?:jan|febr)uary|march|april|may|june|july|august|october|(?:septem|novem|decem)ber|\w+day")
@@ -26,13 +27,20 @@ TRANSLATED = Problem(
 )
 
 
-def missed_names(group: Group, entities: Collection[FoundEntity]) -> tuple[str, ...]:
-    """Returns the group's evident names that were not found, if under a quarter of eight or more were."""
-    evident = list(dict.fromkeys(_evident_names(index_group(group))))
-    found = {word for one in entities for name in (one.name, *one.aliases) for word in folded_words(name)}
+def missed_names(group: Group, entities: Collection[FoundEntity], dropped_lines: int = 0) -> tuple[str, ...]:
+    """Returns the group's evident names that were not found, if under a quarter of eight or more were.
+
+    A careful model has its reasons to leave out capitalised words. One that breaks the format or makes names up has
+    overlooked them, so it is asked for any.
+    """
+    index = index_group(group)
+    evident = list(dict.fromkeys(_evident_names(index)))
+    names = [folded_words(name) for one in entities for name in (one.name, *one.aliases)]
+    found = set[str]().union(*names)
     missed = [name for name in evident if not found.issuperset(set(folded_words(name)) - GENERIC_WORDS)]
     is_sparse = len(evident) >= _FEWEST_NAMES and 4 * (len(evident) - len(missed)) < len(evident)
-    return tuple(missed[:_MOST_HINTS]) if is_sparse else ()
+    slips = dropped_lines + sum(map(set(index.words).isdisjoint, names))
+    return tuple(missed[:_MOST_HINTS]) if is_sparse or slips >= _FEWEST_SLIPS else ()
 
 
 def translated(manifest: Manifest, group: Group, entities: Sequence[FoundEntity]) -> bool:
@@ -50,7 +58,7 @@ def _evident_names(group: GroupIndex) -> Iterator[str]:
     runs: list[list[int]] = []
     for at, word in enumerate(group.written):
         if word[0].isupper() and len(word) > 1 and group.sentence_of[at] >= 0:
-            if not (runs and runs[-1][-1] == at - 1 and group.gaps[at] == " "):
+            if not (runs and runs[-1][-1] == at - 1 and group.gaps[at] in (" ", "-", " & ")):
                 runs.append([])
             runs[-1].append(at)
     is_german = not group.is_english and sentence_language(" ".join(group.lines)) == "de"
@@ -61,5 +69,6 @@ def _evident_names(group: GroupIndex) -> Iterator[str]:
         )
         gap = group.gaps[run[0]]
         first_is_explained = is_german or "\n" in gap or gap.rstrip()[-1:] not in ",("
-        if telling and (telling if is_german else len(run)) > first_is_explained:
-            yield " ".join(group.written[at] for at in run)
+        name = group.written[run[0]] + "".join(group.gaps[at] + group.written[at] for at in run[1:])
+        if telling and (telling if is_german else len(run)) > first_is_explained and not country_of(name):
+            yield name

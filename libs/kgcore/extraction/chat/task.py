@@ -61,7 +61,10 @@ class Task(ABC):
         """Raises `Rejected` if asking again cannot help."""
 
     def missed_names(self) -> tuple[str, ...]:
-        return () if self.given.entities else missed_names(self.group, self.found.entities.values())
+        if self.given.entities:
+            return ()
+        dropped = sum(note.reason != "repeated_line" for note in self.log.notes)
+        return missed_names(self.group, self.found.entities.values(), dropped)
 
     def findings(self) -> Findings:
         return replace(

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from kgcore.extraction.guided.countries import country_named, country_of, is_country
 from kgcore.extraction.guided.grammar.clauses import Clauses
 from kgcore.extraction.guided.grammar.sentence_items import Item
 from kgcore.model.domain import PLACE
+from kgcore.text.countries import country_named, country_of, is_country
 
 _MAX_WORDS = 5
 _CONTINENTAL = re.compile(r"\b(?:Latin|North|South|Central|Pan) American\b")

@@ -8,13 +8,13 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from kgcore.extraction.guided.countries import is_country
 from kgcore.extraction.guided.grammar import english
 from kgcore.extraction.guided.grammar.tokens import MentionSpan, stems
 from kgcore.extraction.guided.relation_templates import templates_of
 from kgcore.extraction.guided.type_mapping import FAMILY_OF_LABEL, type_mapping_of
 from kgcore.llm.builtin.results import ChosenOption
 from kgcore.model.domain import Domain, NodeType
+from kgcore.text.countries import is_country
 
 # This matches what follows the name in "Tern is a small library" and "Tern, a small library,".
 DEFINITION = re.compile(r'["”`]?(?: \([^()]*\))?(?: is| was| are|,(?= a)) (?:an?|the) ((?:[\w+/-]+,? ){0,8}[\w-]+)')

@@ -7,7 +7,6 @@ from itertools import permutations
 
 import msgspec
 
-from kgcore.extraction.guided.countries import country_of, is_country
 from kgcore.extraction.guided.country_mentions import CountryMentions
 from kgcore.extraction.guided.grammar import english
 from kgcore.extraction.guided.grammar.appositions import descriptors
@@ -28,6 +27,7 @@ from kgcore.model.findings import FoundEntity
 from kgcore.model.notes import DoubtReason
 from kgcore.model.statement import Qualifiers
 from kgcore.model.text import ContextLine
+from kgcore.text.countries import country_of, is_country
 from kgcore.text.dates import parse_date
 from kgcore.text.lexicon import word_set
 from kgcore.text.type_names import snake_case

@@ -4,10 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from kgcore.extraction.guided.countries import country_of, is_country
 from kgcore.extraction.guided.grammar import english
 from kgcore.extraction.guided.grammar.tokens import MentionSpan, Token, overlap, tokenize, without_overlaps
 from kgcore.llm.builtin.results import Tag
+from kgcore.text.countries import country_of, is_country
 from kgcore.text.frozen_lexicon import BODY_WORDS
 from kgcore.text.lexicon import LEGAL_FORMS, word_set
 

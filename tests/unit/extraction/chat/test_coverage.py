@@ -48,6 +48,27 @@ async def test_a_quarter_of_the_names_is_enough(strategy):
 
 
 @pytest.mark.parametrize(
+    ("slips", "calls"),
+    [
+        ("O|mascot|duck|S1", 1),
+        ("E|Oslo|Other||S2|\nE|Oslo|Other||S2|\nE|Oslo|Other||S2|", 1),
+        ("O|mascot|duck|S1\nP|age|40|S1|How old he is", 2),
+        ("E|Mira Oss|Other|The Mover|S1|\nE|Norway|Other||S1|", 2),
+    ],
+    ids=["one slip", "repeats", "broken lines", "made-up names"],
+)
+async def test_a_careless_model_is_asked_for_any_name_that_it_left_out(slips, calls):
+    first = "".join(f"E|{name}|Other||S1|\n" for name in PEOPLE + TOWNS[:4]) + slips
+    findings = await entities(LinesStrategy, CROWDED, lambda asked: TOWNS[4:] if ": Alta; Łódź." in asked else first)
+    assert (findings.usage.calls, "Łódź" in [one.name for one in findings.entities]) == (calls, calls == 2)
+
+
+def test_a_hint_is_a_whole_name_and_no_adjective_of_a_country():
+    group = group_of("She met Rose-Avelina Oss, a Danish pilot, at Tern & Vinje in Bergen.")
+    assert missed_names(group, [], dropped_lines=2) == ("Rose-Avelina Oss", "Tern & Vinje", "Bergen")
+
+
+@pytest.mark.parametrize(
     "lines",
     [
         [f"{person} moved." for person in PEOPLE] + ["It rained in Bergen."],

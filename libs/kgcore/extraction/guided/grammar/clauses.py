@@ -7,11 +7,11 @@ merely stands nearby.
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from kgcore.extraction.guided.countries import is_country
 from kgcore.extraction.guided.grammar import english
 from kgcore.extraction.guided.grammar.sentence_items import Item
 from kgcore.extraction.guided.grammar.shallow_parse import ShallowParse
 from kgcore.model.domain import PERSON, PLACE, TIME
+from kgcore.text.countries import is_country
 from kgcore.text.lexicon import ARTICLES, POSSESSIVES, RELATIVES, word_set
 
 MAX_ADDRESS = 4

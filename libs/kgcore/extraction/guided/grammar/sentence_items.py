@@ -5,12 +5,12 @@ from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 
 from kgcore.domains.families import family_of
-from kgcore.extraction.guided.countries import country_of
 from kgcore.extraction.guided.grammar import english
 from kgcore.extraction.guided.grammar.dates_numbers import find_dates
 from kgcore.extraction.guided.grammar.tokens import Token, tokenize
 from kgcore.model.domain import PERSON, TIME, Domain
 from kgcore.model.findings import FoundEntity
+from kgcore.text.countries import country_of
 from kgcore.text.lexicon import POSSESSIVES
 
 # This stands for the entity of a date that the domain keeps none for, since the grammar needs every date.

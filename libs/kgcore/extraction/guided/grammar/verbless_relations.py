@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from kgcore.extraction.guided.countries import country_of, is_country
 from kgcore.extraction.guided.grammar import english
 from kgcore.extraction.guided.grammar.arguments import ArgumentPair
 from kgcore.extraction.guided.grammar.clauses import MAX_ADDRESS, Clauses
 from kgcore.extraction.guided.grammar.subjects import subjects_of
 from kgcore.model.domain import PERSON, PLACE, TIME
+from kgcore.text.countries import country_of, is_country
 
 
 def verbless_pairs(clauses: Clauses) -> list[ArgumentPair]:
