@@ -39,8 +39,9 @@ def missed_names(group: Group, entities: Collection[FoundEntity], dropped_lines:
     found = set[str]().union(*names)
     missed = [name for name in evident if not found.issuperset(set(folded_words(name)) - GENERIC_WORDS)]
     is_sparse = len(evident) >= _FEWEST_NAMES and 4 * (len(evident) - len(missed)) < len(evident)
-    slips = dropped_lines + sum(map(set(index.words).isdisjoint, names))
-    return tuple(missed[:_MOST_HINTS]) if is_sparse or slips >= _FEWEST_SLIPS else ()
+    made_up = (not any(map(index.find, words)) for words in names)
+    asks = is_sparse or (missed and dropped_lines + sum(made_up) >= _FEWEST_SLIPS)
+    return tuple(missed[:_MOST_HINTS]) if asks else ()
 
 
 def translated(manifest: Manifest, group: Group, entities: Sequence[FoundEntity]) -> bool:
