@@ -6,8 +6,8 @@ its main text also drop table cells and short paragraphs, and those hold facts.
 
 import re
 
-from kgcore.reading.content import Content, unread
-from kgcore.reading.html import FORMULA, HEADINGS, Element, parse_html, render, short_text
+from kgcore.reading.content import Content
+from kgcore.reading.html import HEADINGS, Element, parse_html, render, short_text, unread_pictures
 
 _BOILERPLATE_ROLES = frozenset({"navigation", "contentinfo", "search", "menu", "menubar", "dialog", "alertdialog"})
 # These are boilerplate outside the main content, but part of the content inside it.
@@ -42,10 +42,7 @@ def read_web_page(markup: str, max_bytes: int) -> Content:
             element.clear(keep_tail=True)
         else:
             pending += ((child, within or element.tag in ("article", "section", "main")) for child in element)
-    text = render(content, max_bytes)
-    # An empty description marks a picture as decoration.
-    notes = unread("picture", "pictures", int(content.xpath("count(.//img[not(@alt='')])")))
-    return Content(text, title, unread_parts=notes + unread("formula", "formulas", text.count(FORMULA)))
+    return Content(render(content, max_bytes), title, unread_parts=unread_pictures(content))
 
 
 def _is_boilerplate(element: Element, *, within_content: bool) -> bool:

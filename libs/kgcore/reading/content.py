@@ -9,6 +9,7 @@ from kgcore.text.sanitize import one_line, storable
 
 Part = Literal["attachment", "date", "formula", "object", "picture"]
 
+FORMULA = "[formula]"
 _LONGEST_NAME = 200
 
 

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable
+from functools import lru_cache
 
 from lxml import etree
 
@@ -10,6 +11,7 @@ _COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.DOTALL)
 _DECORATION = re.compile(r"text-decoration(?:-line)?\s*+:([^;]*)")
 _HIDDEN_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden|mso-hide\s*:\s*all")
 _SHOWN_STYLE = re.compile(r"display\s*+:\s*+(?!none)|visibility\s*:\s*visible")
+_BOXES_STYLE = re.compile(r"display\s*:\s*(?:inline-)?(?:flex|grid)")
 _BLOCK_STYLE = re.compile(r"display\s*:\s*block")
 _RAISED_STYLE = re.compile(r"vertical-align\s*:\s*super")
 # Word processors write a superscript as an offset. Pages also shift words that way, so it counts only for a number.
@@ -45,12 +47,16 @@ def apply_styles(root: etree._Element, linked: Callable[[str], str]) -> None:
             element.tag = "sup"
         elif element.tag == "span" and _BLOCK_STYLE.search(style):
             element.tag = "div"
+        elif _BOXES_STYLE.search(style):
+            for box in element:
+                box.tail = f" {box.tail or ''}"
 
 
 def _is_lifted_number(element: etree._Element, style: str) -> bool:
     return (element.text or "").isdecimal() and _LIFTED_STYLE.search(style) is not None
 
 
+@lru_cache(maxsize=2)  # The chapters of a book share their style sheets.
 def _simple_rules(sheet: str) -> tuple[dict[str, str], set[str]]:
     """Returns the styles of the rules that name one class or id and always hold, and the names that a rule may show."""
     rules: dict[str, str] = defaultdict(str)

@@ -7,11 +7,14 @@ import mammoth
 from lxml import etree
 
 from kgcore.reading.archives import pack, parse_xml
-from kgcore.reading.content import Content, unread
-from kgcore.reading.html import FORMULA, Element, list_number, parse_html, render
+from kgcore.reading.content import FORMULA, Content, unread
+from kgcore.reading.html import Element, list_number, parse_html, render
 from kgcore.reading.markdown import raised
 
 _TEXT_MEMBER = re.compile(r"word/(?:document\d*|footnotes|endnotes)\.xml")
+_ASIDE_MEMBER = re.compile(r"word/(?:header\d*|footer\d*|comments)\.xml")
+# Tabs after a word part columns, unless lower case follows. One after a clause's number or a label does not.
+_COLUMN_GAP = re.compile(r"(?<=[^\W\d]{2})(?=(?: |</\w+>)*+\t(?:\s|</?(?:strong|em)>)*+[^<a-zß-ÿ])")
 _NUMBER_STYLES = {"lowerLetter": "a", "upperLetter": "A", "lowerRoman": "i", "upperRoman": "I", "decimalZero": "01"}
 # Text that is lifted by two points or more looks like a superscript. The unit is half a point.
 _RAISED_POSITION = re.compile(r"[4-9]|\d\d")
@@ -24,11 +27,12 @@ def read_docx(members: dict[str, bytes], max_bytes: int) -> Content:
     styles = _Styles(members)
     for name in filter(_TEXT_MEMBER.fullmatch, members):
         members[name] = etree.tostring(_as_shown(parse_xml(members[name]), styles))
-    root, _ = parse_html(mammoth.convert_to_html(pack(members), convert_image=lambda _: []).value)
+    markup = mammoth.convert_to_html(pack(members), convert_image=lambda _: []).value
+    root, _ = parse_html(_COLUMN_GAP.sub(";", markup))
     for link in root.xpath("//a[starts-with(@href, '#footnote-ref') or starts-with(@href, '#endnote-ref')]"):
         link.clear(keep_tail=True)
-    text = render(root, max_bytes)
-    return Content(text, unread_parts=unread("formula", "formulas", text.count(FORMULA)))
+    asides = sum(b"</w:t>" in data for name, data in members.items() if _ASIDE_MEMBER.fullmatch(name))
+    return Content(render(root, max_bytes), unread_parts=unread("object", "page headers, footers and comments", asides))
 
 
 def formula_text(formula: Element) -> str:

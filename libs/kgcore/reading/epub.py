@@ -2,7 +2,9 @@
 
 import posixpath
 import zipfile
+from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from urllib.parse import unquote
 
 from kgcore.errors import Rejected
@@ -29,10 +31,17 @@ def read_epub(archive: zipfile.ZipFile, max_bytes: int) -> Content:
     if not _encrypted_members(archive).isdisjoint(chapters):
         raise Rejected("encrypted_file", "The book is encrypted (DRM).")
     pictures = sum("image/" in item.get("media-type", "") for item in package.iterfind("{*}manifest/{*}item"))
+
+    @cache
+    def style_sheet(path: str) -> str:
+        with suppress(KeyError):
+            return unpack(archive, path).decode("utf-8-sig", "replace")
+        return ""
+
     texts: list[str] = []
     size = 0
     for path in chapters:
-        if text := _read_chapter(archive, path, max_bytes):
+        if text := _read_chapter(decode(unpack(archive, path)), path, style_sheet, max_bytes):
             size += len(text)
             check_size(size, max_bytes, "The file's text")
             texts.append(text)
@@ -54,13 +63,8 @@ def _resolve(source: str, href: str) -> str:
     return posixpath.normpath(posixpath.join(posixpath.dirname(source), unquote(href)))
 
 
-def _read_chapter(archive: zipfile.ZipFile, path: str, max_bytes: int) -> str:
-    def linked(href: str) -> str:
-        with suppress(KeyError):
-            return unpack(archive, _resolve(path, href)).decode("utf-8-sig", "replace")
-        return ""
-
-    root, _ = parse_html(decode(unpack(archive, path)), linked)
+def _read_chapter(markup: str, path: str, style_sheet: Callable[[str], str], max_bytes: int) -> str:
+    root, _ = parse_html(markup, lambda href: style_sheet(_resolve(path, href)))
     for element in list(root.iter()):
         kinds = f"{element.get('epub:type', '')} {element.get('role', '').removeprefix('doc-')}".split()
         # Some books wrap a page's text in its marker.

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from kgcore.errors import Rejected
 from kgcore.reading.capped import read_capped
-from kgcore.reading.content import Content
+from kgcore.reading.content import FORMULA, Content, unread
 from kgcore.reading.decoding import check_size, decode
 from kgcore.reading.markdown import read_markdown
 from kgcore.text.sanitize import storable
@@ -105,4 +105,5 @@ def _run(reader: str, arguments: tuple[object, ...], max_bytes: int) -> Content:
         raise Rejected("damaged_file", f"The file is damaged or cut short: {storable(str(error))[:200]}") from error
     text = storable(content.text)
     check_size(len(text.encode()), max_bytes, "The file's text")
-    return replace(content, text=text, title=content.title and storable(content.title))
+    notes = content.unread_parts + unread("formula", "formulas", text.count(FORMULA))
+    return replace(content, text=text, title=content.title and storable(content.title), unread_parts=notes)

@@ -8,14 +8,15 @@ from typing import TypeAlias
 from lxml import etree
 
 from kgcore.errors import Rejected, TooLarge
+from kgcore.model.notes import Note
+from kgcore.reading.content import FORMULA, unread
 from kgcore.reading.css import apply_styles
 from kgcore.reading.decoding import check_size
 from kgcore.reading.markdown import CHECKBOXES, raised
-from kgcore.reading.tables import table_row
+from kgcore.reading.tables import LONGEST_ROW, joined_header, table_row
 
 MAX_TAGS = 2_000_000
 MAX_NESTING = 2048
-FORMULA = "[formula]"
 
 Element: TypeAlias = etree._Element
 
@@ -25,7 +26,7 @@ _BLOCKS = frozenset(
     | {"dt", "fieldset", "figcaption", "figure", "footer", "form", "header", "hr", "legend", "li", "main", "nav", "ol"}
     | {"p", "pre", "section", "summary", "table", "td", "th", "tr", "ul"}
 )
-_NEVER_SHOWN = ("title", "script", "style", "template", "noscript", "svg", "iframe", "select", "button", "rt", "rp")
+_NEVER_SHOWN = ("title", "script", "style", "template", "noscript", "iframe", "select", "button", "rt", "rp")
 _STRUCK = ("del", "s", "strike")
 _ROMAN = (
     ("", "I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX"),
@@ -33,8 +34,7 @@ _ROMAN = (
 )
 # Browsers show what follows these; libxml2 leaves it out.
 _PREMATURE_END = re.compile(r"</(?:body|html)\s*>", re.IGNORECASE)
-# A longer table row is page layout, not data.
-_LONGEST_ROW = 1000
+_ICON_NAMES = ".//img/@alt | .//*[self::svg or @role='img']/@aria-label"
 _LONGEST_LABEL = 60
 _WIDEST_SPAN = 100
 _MOST_SHORT_PARTS = 3000
@@ -59,9 +59,13 @@ def parse_html(markup: str, linked: Callable[[str], str] = lambda _: "") -> tupl
     apply_styles(root, linked)
     for choice in root.iter("select"):
         choice.tail = f" {', '.join(choice.xpath('.//option[@selected]/text()'))} {choice.tail or ''}"
+    # A section that folds has nothing but a button for its heading.
+    for heading in root.iter(*HEADINGS, "dt"):
+        if len(heading) == 1 and heading[0].tag == "button" and not heading.xpath("text()[normalize-space()]"):
+            heading[0].tag = "span"
     for element in list(root.iter(*_NEVER_SHOWN, *_STRUCK)):
         element.clear(keep_tail=True)
-    for element in list(root.iter("sup", "input", "math")):
+    for element in list(root.iter("sup", "input", "math", "svg")):
         _write_out(element)
     return root, title or None
 
@@ -74,10 +78,17 @@ def _write_out(element: Element) -> None:
             part.text = part.text and raised(part.text)
     elif element.tag == "math":
         element[:], element.text = [], element.get("alttext") or FORMULA
+    elif element.tag == "svg":
+        element[:], element.text = [], None
     elif (kind := element.get("type", "text").lower()) in ("checkbox", "radio"):
         element.text = f"{CHECKBOXES[element.get('checked') is not None]} "
     elif kind in ("text", "number", "date", "email", "tel"):
         element.text = f" {element.get('value', '')} "
+
+
+def unread_pictures(root: Element) -> tuple[Note, ...]:
+    """An empty description marks a picture as decoration, and one that a mail holds is counted as an attachment."""
+    return unread("picture", "pictures", int(root.xpath("count(.//img[not(@alt='' or starts-with(@src, 'cid:'))])")))
 
 
 def list_number(number: int, style: str) -> str:
@@ -176,7 +187,7 @@ def _preformatted(element: Element) -> str:
 def _is_record(row: Element, *, has_header: bool) -> bool:
     """Tells whether a table row is data and not page layout."""
     text = short_text(row)
-    if text is None or len(text) > _LONGEST_ROW:
+    if text is None or len(text) > LONGEST_ROW:
         return False
     cells = len(row.xpath("(td|th)[normalize-space()]"))
     blocks = row.iter("table", "ul", "ol", *HEADINGS, *(() if has_header else ("p",)))
@@ -190,6 +201,7 @@ class _Table:
         self._labels: dict[int, str] = {}
         # This maps a column to its merged cell's text, width and number of rows still to cover.
         self._merged: dict[int, tuple[str, int, int]] = {}
+        self._header: list[str] = []
         self._rows = 0
         self.has_header = False
 
@@ -200,18 +212,25 @@ class _Table:
         for cell in cells:
             while column in placed:
                 column += placed[column][1]
-            placed[column] = (_cell_text(cell), _span(cell, "colspan"), _span(cell, "rowspan"))
+            # Under a header, an icon such as a tick or a flag may be all that a cell says.
+            text = _cell_text(cell) or (join_phrases(cell.xpath(_ICON_NAMES)) if column in self._labels else "")
+            placed[column] = (text, _span(cell, "colspan"), _span(cell, "rowspan"))
             column += placed[column][1]
         self._merged = {at: (text, width, rows - 1) for at, (text, width, rows) in placed.items() if rows > 1}
-        texts = {at: placed[at][0] for at in sorted(placed) if placed[at][0]}
-        if len(cells) > 1 and all(self._is_header(cell) for cell in cells):
-            self._labels = {at: text.rstrip(":") for at, text in texts.items() if len(text) <= _LONGEST_LABEL}
-        elif len(texts) > 1:
-            texts |= {at: f"{self._labels[at]}: {text}" for at, text in texts.items() if at in self._labels}
-        self._rows += 1
-        is_first, self.has_header = not self.has_header and len(cells) > 1, self.has_header or len(cells) > 1
         width = max((at + columns for at, (_, columns, _) in placed.items()), default=1)
-        return table_row((texts.get(at, "") for at in range(width)), is_first=is_first)
+        texts = [placed[at][0] if at in placed else "" for at in range(width)]
+        is_first = not self.has_header and len(cells) > 1
+        is_marked = len(cells) > 1 and all(map(self._is_header, cells))
+        joined = joined_header(self._header, texts, is_marked=is_marked)
+        texts = joined or texts
+        self._header = texts if is_marked else []
+        if is_marked or joined:
+            self._labels = {at: text.rstrip(":") for at, text in enumerate(texts) if 0 < len(text) <= _LONGEST_LABEL}
+        elif width - texts.count("") > 1:
+            texts = [f"{self._labels[at]}: {t}" if t and at in self._labels else t for at, t in enumerate(texts)]
+        self._rows += 1
+        self.has_header |= is_first
+        return table_row(texts, is_first=is_first or bool(joined))
 
     def _is_header(self, cell: Element) -> bool:
         """Word's tables seldom mark their header row other than by making it bold."""

@@ -18,7 +18,7 @@ from kgcore.model.notes import Note
 from kgcore.reading.blocks import has_words
 from kgcore.reading.content import Content, unread
 from kgcore.reading.decoding import decode
-from kgcore.reading.html import parse_html, render
+from kgcore.reading.html import parse_html, render, unread_pictures
 from kgcore.text.sanitize import one_line
 
 _HEADERS = ("From", "To", "Cc", "Bcc", "Date", "Subject")
@@ -109,7 +109,10 @@ def _read_part(part: MIMEPart, encoding: str | None, max_bytes: int) -> Iterator
         text = _body(part, encoding).replace("\r\n", "\n")
         if str(part.get_param("delsp")).lower() == "yes":
             text = text.replace(" \n", "")
-        yield render(parse_html(text)[0], max_bytes) if kind == "text/html" else text.strip()
+        if kind == "text/html":
+            text = render(root := parse_html(text)[0], max_bytes)
+            yield from unread_pictures(root)
+        yield text.strip()
     else:
         yield from unread("attachment", part.get_filename() or kind)
 

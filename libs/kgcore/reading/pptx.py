@@ -8,9 +8,9 @@ from lxml import etree
 from pptx import Presentation
 
 from kgcore.reading.archives import pack
-from kgcore.reading.content import Content, unread
+from kgcore.reading.content import Content
 from kgcore.reading.docx import formula_text
-from kgcore.reading.html import FORMULA, Element, join_phrases
+from kgcore.reading.html import Element, join_phrases
 from kgcore.reading.markdown import raised
 from kgcore.reading.tables import table_text
 from kgcore.text.sanitize import one_line
@@ -36,9 +36,7 @@ def read_pptx(members: dict[str, bytes], max_bytes: int) -> Content:
         parts = [slide, slide.notes_slide] if slide.has_notes_slide else [slide]
         is_shown = slide.element.get("show") not in ("0", "false")
         pages.append("".join(f"{block}\n\n" for part in parts if is_shown for block in _slide_blocks(part)))
-    text = "".join(pages)
-    starts = tuple(accumulate(map(len, pages), initial=0))[:-1]
-    return Content(text, page_starts=starts, unread_parts=unread("formula", "formulas", text.count(FORMULA)))
+    return Content("".join(pages), page_starts=tuple(accumulate(map(len, pages), initial=0))[:-1])
 
 
 def _slide_blocks(slide: Any) -> list[str]:

@@ -80,11 +80,19 @@ def _records(node: Node, path: str, depth: int) -> Iterator[str]:
     if texts:
         line = join_phrases([f"{key}: {text}" if key else text for key, text in texts])
         yield f"- [{path}] {line}" if path else f"- {line}"
-        name = next((text for key, text in texts if _NAME_KEY.fullmatch(key)), texts[0][1])
-        path = f"{path} ({one_line(name, _LONGEST_NAME)})".lstrip()
+    # Of two objects side by side, such as a buyer and a seller, each gives its own name to its lists.
+    names = {key.rpartition(".")[0]: text for key, text in reversed(texts) if _NAME_KEY.fullmatch(key)}
+    fallback = next((text for key, text in texts if _NAME_KEY.fullmatch(key)), texts[0][1] if texts else "")
     for key, value in fields:
-        for item in value if isinstance(value, list) else ():
-            yield from _records(item, " > ".join(filter(None, (path, key))), depth + key.count(".") + 1)
+        if isinstance(value, list):
+            owner = key.rpartition(".")[0]
+            while owner and owner not in names:
+                owner = owner.rpartition(".")[0]
+            steps = [(path, names.get("", "" if owner else fallback)), (owner, owner and names[owner])]
+            named = [f"{step} ({one_line(name, _LONGEST_NAME)})".lstrip() if name else step for step, name in steps]
+            below = " > ".join(filter(None, (*named, key[len(owner) :].removeprefix("."))))
+            for item in value:
+                yield from _records(item, below, depth + key.count(".") + 1)
 
 
 def _fields(node: Node, key: str, depth: int) -> Iterator[tuple[str, Node]]:

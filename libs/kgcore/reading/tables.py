@@ -6,7 +6,7 @@ import re
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import islice
+from itertools import accumulate, islice
 
 from kgcore.errors import Rejected
 from kgcore.reading.content import Content
@@ -15,6 +15,8 @@ from kgcore.reading.content import Content
 _DECLARED_SEPARATOR = re.compile(r'"?sep=(.)"?[\r\n]', re.IGNORECASE)
 _SAMPLED_ROWS = 100
 _WIDEST_FILLED = 100
+# A longer row is page layout, not data.
+LONGEST_ROW = 1000
 
 
 def table_row(cells: Iterable[str], *, is_first: bool = False) -> str:
@@ -23,12 +25,40 @@ def table_row(cells: Iterable[str], *, is_first: bool = False) -> str:
     return f"| {' | '.join(texts)} |" + (f"\n|{' --- |' * len(texts)}" if is_first else "")
 
 
+def joined_header(upper: Sequence[str], lower: Sequence[str], *, is_marked: bool = False) -> list[str]:
+    """Makes one header of two rows, such as "2024" above "Revenue" and "Staff", or none if the lower row is data.
+
+    Unless both are marked as headers, the sign is that only the cells which span columns have something new below them,
+    or that a lower row without numbers repeats its labels below such cells.
+    """
+    if len(upper) != len(lower) or len(upper) < 3:
+        return []
+    spread = list(accumulate(upper, _last_filled))
+    spans = [bool(spread[at]) and "" in upper[at : at + 2] for at in range(len(upper))]
+    is_new = [below not in ("", above) for above, below in zip(upper, lower, strict=True)]
+    repeats = not upper[0] and all(cell[:1].isalpha() for cell in lower) and len(set(lower)) < len(lower) - 1
+    if not any(spans) or not (is_marked or (spans == is_new and not spans[0]) or (repeats and all(spans[1:]))):
+        return []
+    return [f"{above} {below}".strip() if below != above else above for above, below in zip(spread, lower, strict=True)]
+
+
+def _last_filled(left: str, cell: str) -> str:
+    return cell or left
+
+
 def table_text(rows: Iterable[Sequence[str]]) -> str:
     """Leaves out empty rows and columns. Short rows above the header are titles, or a smaller table."""
     filled = [cells for row in rows if (cells := {at: cell for at, cell in enumerate(row) if cell.strip()})]
     widest = max(map(len, filled[:_SAMPLED_ROWS]), default=0)
     header = next((at for at, cells in enumerate(filled) if 2 * len(cells) > widest), 0)
     columns = sorted({at for cells in filled[header:] for at in cells})
+    # A header may have nothing above the first column.
+    header -= header > 0 and list(filled[header - 1]) == columns[1:]
+    for first in range(max(header - 1, 0), min(header + 1, len(filled) - 2)):
+        upper, lower = ([cells.get(at, "") for at in columns] for cells in filled[first : first + 2])
+        if filled[first].keys() <= set(columns) and (joined := joined_header(upper, lower)):
+            header, filled[first : first + 2] = first, [dict(zip(columns, joined, strict=True))]
+            break
     titles = [" ".join(cell.split()) for cells in filled[:header] for cell in cells.values()]
     if len(titles) > header:
         titles = [table_text([cells.get(at, "") for at in range(max(cells) + 1)] for cells in filled[:header])]

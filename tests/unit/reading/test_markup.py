@@ -1,10 +1,14 @@
 """What Markdown and HTML show is what a model reads."""
 
+import io
+import zipfile
+
 import pytest
 
 from kgcore.errors import Rejected
 from kgcore.intake.submissions import with_text
 from kgcore.model.run import Submission
+from kgcore.reading import css, epub
 from kgcore.reading.sentences import split_sentences
 from tests.support.files import lines, make_epub, make_html, read, unread
 
@@ -125,6 +129,13 @@ def test_html_keeps_its_numbers_ticks_and_empty_cells_and_counts_what_it_cannot_
         ("Town:<select><option>Oslo<option selected>Bergen</select>", "a.htm", ["Town: Bergen"]),
         ('<span>Mira</span><span style="display:block">Jon</span>', "a.htm", ["Mira", "Jon"]),
         ("<ol reversed><li>Jon<li>Mira</ol>", "a.htm", ["2. Jon", "1. Mira"]),
+        ('<p style="display:flex"><b>Mira Oss</b><i>Chair</i>', "a.htm", ["Mira Oss Chair"]),
+        ("<h2> <button>Kelp</button></h2><h2>Fjord<button>Copy link</button></h2>", "a.htm", ["Kelp", "Fjord"]),
+        (
+            "<table><tr><th>A<th>B<th><tr><td><img alt=Peru>Mira<td><svg aria-label=Yes>x</svg><td><img alt=Edit>",
+            "a.htm",
+            ["| A | B | |", "| A: Mira | B: Yes | |"],
+        ),
     ],
 )
 def test_only_what_is_shown_is_read_and_all_of_it(markup, name, shown):
@@ -137,3 +148,16 @@ def test_underscores_that_stress_a_name_are_no_part_of_it():
     ]
     kept = "Call __init__ or _a_b_ with snake_case_name, _old_.txt, /_x_/ and ____ if a == b or c==d"
     assert lines(kept.encode()) == [kept]
+
+
+def test_a_formula_in_a_book_is_counted():
+    assert unread(read(make_epub("<p>It is <math><mi>x</mi></math>.</p>"))) == [("formula_not_read", "formulas", 1)]
+
+
+def test_a_style_sheet_that_chapters_share_is_unpacked_and_parsed_once(monkeypatch):
+    unpacked, unpack = [], epub.unpack
+    monkeypatch.setattr(epub, "unpack", lambda archive, path: unpacked.append(path) or unpack(archive, path))
+    css._simple_rules.cache_clear()
+    book = make_epub(*["<p>Ann<i class='old'> and Bob</i></p>"] * 3, style=".old {display: none}")
+    assert epub.read_epub(zipfile.ZipFile(io.BytesIO(book)), 9999).text.split() == ["Ann"] * 3
+    assert (unpacked.count("a.css"), css._simple_rules.cache_info().misses) == (1, 1)

@@ -218,3 +218,24 @@ def test_a_cell_means_what_its_format_shows(value, style, shown):
     book = openpyxl.Workbook()
     book.active.cell(1, 1, value).number_format = style
     assert f"| {shown} |" in read(saved(book)).text
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "shown"),
+    [
+        ("Mira Oss", "Jon Berg", "Mira Oss; Jon Berg"),
+        ("Mira Oss", "founded it.", "Mira Oss founded it."),
+        ("(a)", "Kelp pays.", "(a) Kelp pays."),
+        ("Name:", "Mira Oss", "Name: Mira Oss"),
+        ("Mira Oss", "", "Mira Oss"),
+    ],
+)
+@pytest.mark.parametrize("style", ["", "<w:b/>"])
+def test_a_tab_in_word_keeps_two_names_apart(before, after, shown, style):
+    assert read(make_docx(paragraph(run(before, style), "<w:r><w:tab/></w:r>", run(after)))).text == shown
+
+
+def test_page_headers_and_comments_that_hold_text_are_counted():
+    members = {"header1": f"<w:p>{run('Kelp Ltd')}</w:p>", "footer1": "<w:p/>"}
+    content = read(make_docx("It grew.", members=members))
+    assert unread(content) == [("object_not_read", "page headers, footers and comments", 1)]

@@ -182,3 +182,44 @@ def test_a_subject_is_read_although_its_character_set_is_misnamed(written, subje
 def test_a_sheet_that_was_saved_as_text_keeps_its_cells():
     sheet = "Name\tFirm\tTown\r\nMira Oss\t\tBergen\r\n".encode("utf-16")
     assert lines(sheet, "a.txt") == ["Name | Firm | Town", "Mira Oss | | Bergen"]
+
+
+def test_a_picture_in_a_mail_is_counted_unless_it_is_one_of_the_attachments():
+    message = mail('<p>Our staff: <img src="https://example.org/a.png"><img src="cid:b">', subtype="html")
+    assert unread(read(bytes(message), "a.eml")) == [("picture_not_read", "pictures", 1)]
+
+
+def test_a_list_within_an_object_is_under_the_name_of_that_object():
+    data = b"""{"buyer": {"name": "Kelp"}, "seller": {"name": "Fjord", "board": {"staff": [{"name": "Jon"}]}}}
+        {"owner": {"name": "Mira"}, "title": "Tern", "crew": [{"name": "Ann"}]}
+        {"id": 7, "about": {"name": "Gull"}, "crew": [{"name": "Eva"}]}"""
+    assert lines(data, "a.json")[1::2] == [
+        "[seller (Fjord) > board.staff] name: Jon",
+        "[(Tern) > crew] name: Ann",
+        "[(Gull) > crew] name: Eva",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("table", "row"),
+    [
+        ("Firm,2023,,2024,\n,Sales,Staff,Sales,Staff", "Firm | 2023 Sales | 2023 Staff | 2024 Sales | 2024 Staff"),
+        (",2023,,2024,\nFirm,In,Out,In,Out", "Firm | 2023 In | 2023 Out | 2024 In | 2024 Out"),
+        (",Sales,,Costs,\nFjord,1,EUR,1,EUR", "Fjord | 1 | EUR | 1 | EUR"),
+        ("Firm,Sales,,Boats,\nFjord,1,2,3,4", "Firm | Sales |  | Boats | "),
+        ("Firm,Sales,Staff,Boats,Nets\n,1,2,3,4", "Firm | Sales | Staff | Boats | Nets"),
+    ],
+)
+def test_a_header_of_two_rows_becomes_one_and_takes_in_no_data(table, row):
+    assert f"| {row} |" in read(f"{table}\nKelp,5,6,7,8".encode(), "a.csv").text.splitlines()
+
+
+def test_both_rows_of_a_marked_header_label_the_cells():
+    page = b"""<table><tr><th rowspan=2>Firm<th colspan=2>2023<th colspan=2>2024
+        <tr><th>Sales<th>Staff<th>Sales<th>Staff<tr><td>Kelp<td>5<td>6<td>7<td>8</table>"""
+    assert lines(page, "a.htm")[-1] == "| Firm: Kelp | 2023 Sales: 5 | 2023 Staff: 6 | 2024 Sales: 7 | 2024 Staff: 8 |"
+
+
+def test_merged_cells_below_no_marked_header_stay_data():
+    page = b"<table><tr><td rowspan=2>Kelp<td colspan=2>Bergen<tr><td>Mira<td>Jon</table>"
+    assert lines(page, "a.htm") == ["| Kelp | Bergen | |", "| Kelp | Mira | Jon |"]
