@@ -53,6 +53,12 @@ def arrange(fragments: Iterable[Line]) -> list[Piece]:
     return arranged
 
 
+def cell_lines(words: Line) -> tuple[Line, bool]:
+    """Returns the lines of one cell, and whether the last, which is never justified, has a gap."""
+    lines = list(_whole_lines([word] for word in words))
+    return [_joined(line) for line in lines], len(_cells(lines[-1], _CELL_GAP)) > 1
+
+
 def _with_drop_capitals(lines: list[Line]) -> Iterator[Line]:
     """Puts each large initial, wherever it was drawn, before the rest of its word in the top line beside it."""
     large = 1.5 * median_low([one.height for line in lines for one in line] or [0])

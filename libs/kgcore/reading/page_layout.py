@@ -11,6 +11,7 @@ from kgcore.reading.tables import table_row
 
 _NUMBER = re.compile(r"\b\d{1,4}\b")
 _COMPOUND = re.compile(r"\b\w++-\w++")
+_BROKEN_WORD = re.compile("\\b(\\w++)\ufffe (?=(\\w+))")
 _ARABIC = re.compile("[\u0600-\u06ff]")
 # This is the height of a line of about 9 points.
 _SMALL_PRINT = 11
@@ -29,6 +30,10 @@ class Piece(NamedTuple):
     bottom: float
     height: float
 
+    @property
+    def centre(self) -> tuple[float, float]:
+        return (self.left + self.right) / 2, self.bottom + self.height / 2
+
     def overlaps(self, other: "Piece") -> bool:
         return self.left < other.right and other.left < self.right
 
@@ -45,7 +50,8 @@ def join_pages(pages: Sequence[Sequence[Piece]]) -> tuple[str, tuple[int, ...]]:
         for line in page:
             gap = _gap(previous, line, spacing, compounds) if previous else ""
             page_starts += [size + len(gap)] * (number - len(page_starts))
-            text = table_row(line.text.split("\t"), is_first=gap != "\n") if "\t" in line.text else _whole(line.text)
+            text = _BROKEN_WORD.sub(lambda word: word[1] + _hyphen(word[1], word[2], compounds), line.text)
+            text = table_row(text.split("\t"), is_first=gap != "\n") if "\t" in text else _whole(text)
             pieces.append(gap + text.replace("\ufffe", "-"))
             size, previous = size + len(pieces[-1]), line
     page_starts += [size] * (len(pages) - len(page_starts))
@@ -113,10 +119,14 @@ def _gap(previous: Piece, line: Piece, spacing: float, compounds: set[str]) -> s
     if "\t" in previous.text + line.text:
         return "\n" if line.text.count("\t") == previous.text.count("\t") else "\n\n"
     if (start := _whole(previous.text)) != previous.text:
-        # The hyphen stays before a capital or a digit, or if the word has it elsewhere in the text.
-        compound = _COMPOUND.search(f"{start.rpartition(' ')[2]}-{line.text}")
-        return "-" if not line.text[:1].islower() or (compound and compound[0].lower() in compounds) else ""
+        return _hyphen(start.rpartition(" ")[2], line.text, compounds)
     return "\n\n" if _starts_paragraph(previous, line, spacing) else "\n"
+
+
+def _hyphen(start: str, rest: str, compounds: set[str]) -> str:
+    """The hyphen stays before a capital or a digit, or if the word has it elsewhere in the text."""
+    compound = _COMPOUND.search(f"{start}-{rest}")
+    return "-" if not rest[:1].islower() or (compound and compound[0].lower() in compounds) else ""
 
 
 def _starts_paragraph(previous: Piece, line: Piece, spacing: float) -> bool:

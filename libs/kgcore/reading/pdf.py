@@ -16,6 +16,7 @@ from kgcore.reading.blocks import has_words
 from kgcore.reading.columns import Line, arrange
 from kgcore.reading.content import Content, unread
 from kgcore.reading.decoding import check_size
+from kgcore.reading.grids import arrange_with_tables
 from kgcore.reading.markdown import CHECKBOXES
 from kgcore.reading.page_layout import Piece, join_pages
 from kgcore.reading.pdf_drawing import Drawing, Rule
@@ -68,7 +69,8 @@ def _read_page(page: pypdfium2.PdfPage, unread_parts: Counter[str]) -> list[Piec
     drawing = Drawing(page)
     unread_parts["hidden"] += drawing.remove_hidden_text()
     with closing(page.get_textpage()) as layer:
-        text = TextLayer(layer, [*drawing.rules, *_strike_marks(page)])
+        strokes = [raw.FS_RECTF(left, top, right, bottom) for left, bottom, right, top in drawing.strokes]
+        text = TextLayer(layer, [*drawing.rules, *_strike_marks(page)], strokes)
         lines, length = list(text.lines()), layer.count_chars()
     unread_parts["struck"] += text.struck_words
     if fields := list(_fields(page, text.turns)):
@@ -81,7 +83,7 @@ def _read_page(page: pypdfium2.PdfPage, unread_parts: Counter[str]) -> list[Piec
         if len(recognized := ocr.recognize(image)) > len(lines):
             return arrange(recognized)
     unread_parts["pictures"] += drawing.count_pictures(_SMALLEST_PICTURE) if lines else 0
-    return arrange(lines)
+    return arrange_with_tables(lines, text.grids)
 
 
 def _annotations(page: pypdfium2.PdfPage, subtype: int) -> Iterator[Any]:

@@ -35,6 +35,8 @@ class Drawing:
     def __init__(self, page: pypdfium2.PdfPage) -> None:
         self._page = page
         self.rules: list[Rule] = []
+        # These are all thin shapes and the sides of outlined rectangles, in any colour.
+        self.strokes: list[_Box] = []
         self._pictures: list[_Box] = []
         self._texts: list[_Text] = []
         self._fills: dict[tuple[int, ...], list[_Box]] = defaultdict(list)
@@ -79,6 +81,7 @@ class Drawing:
             box = edges[0].value, edges[1].value, edges[2].value, edges[3].value
             left, bottom, right, top = box = to_page.on_rect(*box) if to_page else box
             rough_colour = colour[0].value // 32, colour[1].value // 32, colour[2].value // 32
+            self.strokes += _strokes(one, box) if kind == raw.FPDF_PAGEOBJ_PATH else []
             if kind == raw.FPDF_PAGEOBJ_TEXT:
                 mode, alpha = raw.FPDFTextObj_GetTextRenderMode(one), opacity * colour[3].value / 255
                 is_faint = alpha * (255 - min(colour[0].value, colour[1].value, colour[2].value)) < 2 * _LEAST_CONTRAST
@@ -131,6 +134,16 @@ def _clipped(window: _Box, one: Any, to_page: pypdfium2.PdfMatrix | None) -> _Bo
 def _is_within(box: _Box, outer: _Box) -> bool:
     """The box's centre decides."""
     return outer[0] < (box[0] + box[2]) / 2 < outer[2] and outer[1] < (box[1] + box[3]) / 2 < outer[3]
+
+
+def _strokes(path: Any, box: _Box) -> list[_Box]:
+    left, bottom, right, top = box
+    if min(right - left, top - bottom) < 2 * _THICKEST_RULE:
+        return [box]
+    raw.FPDFPath_GetDrawMode(path, c_int(), is_stroked := c_int())
+    if not is_stroked or raw.FPDFPath_CountSegments(path) not in (4, 5):
+        return []
+    return [*((left, y, right, y) for y in (bottom, top)), *((x, bottom, x, top) for x in (left, right))]
 
 
 def _is_filled(path: Any) -> bool:

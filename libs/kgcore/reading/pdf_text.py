@@ -12,6 +12,7 @@ import pypdfium2
 from pypdfium2 import raw
 
 from kgcore.reading.columns import NARROW_CELL_GAP, Line
+from kgcore.reading.grids import find_grids
 from kgcore.reading.markdown import raised
 from kgcore.reading.page_layout import Piece
 from kgcore.reading.pdf_drawing import Rule
@@ -19,7 +20,10 @@ from kgcore.reading.pdf_drawing import Rule
 # PDFium puts U+FFFE in place of a hyphen and the line break after it.
 _LINE = re.compile("[^\\s\ufffe](?:[^\r\n\ufffe]*[^\\s\ufffe])?\ufffe?")
 _SPACE, _WORD = re.compile(r"\s+"), re.compile(r"\S+")
+_JOINT = re.compile(r"\s+|(?<=[^\s\u2060])(?=[^\s\u2060\ufffe])")
 _INNER_BREAK = re.compile(r"\r\n(?<=\S\r\n)(?=\S)")
+# Word processors take their bullets from symbol fonts, whose letters have no place in Unicode.
+_SYMBOL_BULLET = re.compile("^[\ue000-\uf8ff](?= )", re.MULTILINE)
 # A superscript within a word is a number, or stands before the closing punctuation.
 _MAY_BE_RAISED = re.compile(r"[^A-Za-z ](?:(?<=\d)(?=[^\d ])|(?<=\w\W)(?=[^\w ]*+(?: |\Z)))")
 _SURROGATE_PAIR = re.compile("[\U00010000-\U0010ffff]")
@@ -41,15 +45,19 @@ _STRIKE_OVERHANG = 8
 class TextLayer:
     """`rules` are the page's horizontal lines. `turns` are the quarter turns that set most of its text upright."""
 
-    def __init__(self, layer: pypdfium2.PdfTextPage, rules: list[Rule]) -> None:
+    def __init__(self, layer: pypdfium2.PdfTextPage, rules: list[Rule], strokes: list[raw.FS_RECTF]) -> None:
         self._layer, length = layer.raw, layer.count_chars()
         angles = (raw.FPDFText_GetCharAngle(layer, length * at // _SAMPLED_LETTERS) for at in range(_SAMPLED_LETTERS))
         self.turns = mode(round(-max(angle, 0) / (math.pi / 2)) % 4 for angle in angles)
+        boxes = [upright(box, self.turns) for box in strokes]
+        across = [(b.left, b.right, (b.bottom + b.top) / 2) for b in boxes if b.right - b.left > b.top - b.bottom]
+        down = [(b.bottom, b.top, (b.left + b.right) / 2) for b in boxes if b.right - b.left < b.top - b.bottom]
+        self.grids = list(find_grids(across, down))
         text: str = layer.get_text_range(errors="replace")
         # PDFium counts in UTF-16 units, and leaves some characters out of the text.
         self._surrogate_pairs = [match.start() for match in _SURROGATE_PAIR.finditer(text)]
         self._is_aligned = not self._surrogate_pairs and len(text) == length
-        text = _INNER_BREAK.sub(self._mend_break, text)
+        text = _SYMBOL_BULLET.sub("•", _INNER_BREAK.sub(self._mend_break, text))
         text = _EARLY_VOWEL_MARK.sub("\u2060\\2\\1", _TURNED_GLYPH.sub(self._turn_back, text))
         self.struck_words = 0
         if strikes := [] if self.turns else list(filter(self._is_strike, rules)):
@@ -75,13 +83,18 @@ class TextLayer:
                 yield runs
 
     def _runs(self, start: int, end: int) -> Iterator[Piece]:
-        """Cuts a line at each space that is wide or changes the level, so that most lines are one piece."""
+        """Cuts a line between a grid's cells, and at each space that is wide or changes the level."""
         first = self._box(start)
-        for space in _SPACE.finditer(self._text, start, end):
+        middle = (first.bottom + first.top) / 2
+        grids = [grid for grid in self.grids if grid.covers(middle)]
+        # PDFium puts no space between cells that nearly touch.
+        for space in (_JOINT if grids else _SPACE).finditer(self._text, start + 1, end):
             before, after = self._box(space.start() - 1), self._box(space.end())
             height = after.top - after.bottom
-            is_narrow = -1 < after.left - before.right < NARROW_CELL_GAP * height
-            if not is_narrow or abs(after.bottom - before.bottom) > _SAME_LEVEL * height:
+            gap, step = after.left - before.right, abs(after.bottom - before.bottom)
+            is_wide = space[0] and (not -1 < gap < NARROW_CELL_GAP * height or step > _SAME_LEVEL * height)
+            ends = (before.left, after.right)
+            if is_wide or (gap > 0.5 and any(len({grid.place(x, middle) for x in ends}) > 1 for grid in grids)):
                 yield from self._pieces(start, space.start(), first, before)
                 start, first = space.end(), after
         yield from self._pieces(start, end, first, self._box(end - 1))

@@ -265,3 +265,64 @@ def test_a_footer_in_small_type_is_dropped_even_from_a_full_page():
     page = b"BT /F1 12 Tf 72 31 Td (%s) Tj /F1 8 Tf 0 -14 Td (kelp.html %d/3) Tj ET"
     pages = (page % (body, n) for n, body in enumerate([b"It rained.", b"Mira left the", b"firm."], start=1))
     assert lines(make_pdf(*pages))[-1].endswith("Mira left the firm.")
+
+
+def ruled(placed, xs, ys, *more):
+    """Draws a line at each of `xs` and `ys`, and `more` lines between two points."""
+    strokes = [*((x, ys[0], x, ys[-1]) for x in xs), *((xs[0], y, xs[-1], y) for y in ys), *more]
+    texts = (f"BT /F1 10 Tf {x} {y} Td ({text}) Tj ET" for x, y, text in placed)
+    return make_pdf("\n".join([*("{} {} m {} {} l S".format(*line) for line in strokes), *texts]).encode())
+
+
+def stacked(x, y, *texts):
+    return [(x, y - 12 * at, text) for at, text in enumerate(texts)]
+
+
+def test_lines_between_cells_show_which_words_were_wrapped_listed_or_nearly_touch():
+    placed = grid([(700, "Name", "Firm", "Board")], (72, 130, 200))
+    placed += stacked(72, 680, "Alexandra", "Montgomery") + stacked(130, 680, "Northern Ship-", "ping Company")
+    placed += stacked(200, 680, "Jon Berg", "Ann Lee") + grid([(645, "Christopher L", "Kelp")], (69, 130))
+    assert lines(ruled(placed, (68, 129.5, 198, 400), (712, 694, 660, 640))) == [
+        "| Name | Firm | Board |",
+        "| Alexandra Montgomery | Northern Shipping Company | Jon Berg; Ann Lee |",
+        "| Christopher L | Kelp | |",
+    ]
+
+
+def test_merged_cells_between_lines_cover_their_rows_and_columns():
+    rows = [(700, "Firm", "2024"), (680, "", "Sales", "Staff"), (660, "Kelp", "1", "2"), (640, "", "3", "4")]
+    partial = [(198, 694, 400, 694), (198, 654, 400, 654), (328, 694, 328, 634)]
+    assert lines(ruled(grid(rows), (70, 198, 400), (714, 674, 634), *partial)) == [
+        *["| Firm | 2024 Sales | 2024 Staff |", "| Kelp | 1 | 2 |", "| Kelp | 3 | 4 |"]
+    ]
+
+
+@pytest.mark.parametrize(
+    ("xs", "ys"),
+    [
+        ((70, 198, 400), (712, 696, 682, 668, 654, 640)),
+        ((70, 198, 328, 400), (712, 696, 640)),
+        ((70, 198, 328, 400), (712, 696, 668, 640)),
+    ],
+    ids=["between groups of columns", "below the header", "between groups of rows"],
+)
+def test_a_table_with_only_some_of_its_lines_keeps_its_cells(xs, ys):
+    rows = [(700 - 14 * at, f"Clerk {name}", f"Firm {name}", f"Town {name}") for at, name in enumerate("ABCDE")]
+    assert lines(ruled(grid(rows), xs, ys)) == [f"| {' | '.join(row[1:])} |" for row in rows]
+
+
+def test_the_labels_on_the_grid_of_a_chart_are_no_table():
+    labels = [(80, 700, "Mira Oss of Bergen"), (190, 620, "Jon Berg of Fjord Ltd")]
+    chart = ruled(labels, range(70, 400, 50), range(730, 560, -40))
+    assert lines(chart) == ["Mira Oss of Bergen", "Jon Berg of Fjord Ltd"]
+
+
+def test_a_bullet_from_a_symbol_font_starts_an_item():
+    font = "1 begincodespacerange <00> <FF> endcodespacerange 1 beginbfchar <2A> <F0B7> endbfchar"
+    assert lines(make_pdf("* Mira Oss\n* Jon Berg", font=font)) == ["Mira Oss", "Jon Berg"]
+
+
+def test_rows_in_groups_keep_their_cells_although_the_columns_leave_no_room():
+    rows = [(700 - 14 * at, f"Clerk {name}", f"Town {name}") for at, name in enumerate("ABCDEFG")]
+    table = ruled(grid(rows, (72, 125)), (70, 120, 170), (712, 696, 654, 612))
+    assert lines(table) == [f"| {' | '.join(row[1:])} |" for row in rows]
