@@ -26,7 +26,8 @@ _LEAST_CONFIDENCE, _LEAST_BALTIC_CONFIDENCE = 0.08, 0.16
 _ABOUT_AS_GOOD, _FAR_BEHIND = 0.85, 0.5
 # A few names are too little for the detector, but no Western word is spelt like Kovaèiæ, Toruñ, Doðan or Micha³.
 _UNWESTERN = re.compile(
-    r"[a-z]{3}[³¸¯¹¾]|[ª¯³¸-º][a-z]{2}|[ðþý]|ñ(?![aeiouáéíóú])|ã(?![eios]|\b)|è[aeiou]|[ìù]\w|aù|iæ\b|[aeio]è\b|ø[áí]",
+    r"[a-z]{3}[³¸¯¹¾]|(?<!\d)[ª¯³¸-º][a-z]{2}|[ðþý]|ñ(?![aeiouáéíóú])|ã(?![eiosz]|\b)"
+    r"|è[aeiou]|[ìù]\w|aù|iæ\b|(?:[aei]|(?<!ci)o)è\b|ø[áí]",
     re.IGNORECASE,
 )
 _MOST_UNWESTERN = 0.15
@@ -70,7 +71,8 @@ def _detect(data: bytes) -> str:
     if rival and rival["confidence"] >= _ABOUT_AS_GOOD * confidence:
         # Icelandic, Czech and Slovak prose does have ð, þ or ý.
         is_exempt = rival["language"] in ("is", "cs", "sk") and confidence >= _LEAST_CONFIDENCE
-        if is_exempt or not _is_misspelt(western):
+        is_declared = among is None and not others
+        if is_exempt or is_declared or not _is_misspelt(western):
             return rival["encoding"] or encoding
     if not rival and confidence >= (_LEAST_BALTIC_CONFIDENCE if encoding == "Windows-1257" else _LEAST_CONFIDENCE):
         return encoding

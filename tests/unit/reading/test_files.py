@@ -100,6 +100,19 @@ def test_an_encoding_can_be_named_or_declared():
         assert read(f'<meta charset="{encoding}"><p>{text}'.encode(encoding), "a.html").text == text
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Il direttore, cioè Mario Rossi, è nato a Milano e lavora per la società da più di dieci anni.",
+        "A irmãzinha do João mora em São Paulo.",
+        "La temperatura es de 25ºC en el 1ºpiso de la calle Muñoz.",
+        '<meta charset="windows-1252"><p>Björk Guðmundsdóttir met Mira Oss¹ in Reykjavík.',
+    ],
+)
+def test_a_rare_or_declared_western_spelling_is_not_refused(text):
+    assert read(text.encode("cp1252"), "a.txt").text == text
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "klingon", "base64"])
 def test_a_wrong_encoding_is_named(encoding):
     with pytest.raises(Rejected, match=encoding):
