@@ -223,9 +223,11 @@ class _Table:
         is_marked = len(cells) > 1 and all(map(self._is_header, cells))
         joined = joined_header(self._header, texts, is_marked=is_marked)
         texts = joined or texts
+        if is_marked and not self._header:
+            self._labels = {}
         self._header = texts if is_marked else []
         if is_marked or joined:
-            self._labels = {at: text.rstrip(":") for at, text in enumerate(texts) if 0 < len(text) <= _LONGEST_LABEL}
+            self._labels |= {at: text.rstrip(":") for at, text in enumerate(texts) if 0 < len(text) <= _LONGEST_LABEL}
         elif width - texts.count("") > 1:
             texts = [f"{self._labels[at]}: {t}" if t and at in self._labels else t for at, t in enumerate(texts)]
         self._rows += 1

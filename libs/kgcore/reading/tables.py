@@ -34,7 +34,7 @@ def joined_header(upper: Sequence[str], lower: Sequence[str], *, is_marked: bool
     if len(upper) != len(lower) or len(upper) < 3:
         return []
     spread = list(accumulate(upper, _last_filled))
-    spans = [bool(spread[at]) and "" in upper[at : at + 2] for at in range(len(upper))]
+    spans = [bool(cell) and spread[max(at - 1, 0) : at + 2].count(cell) > 1 for at, cell in enumerate(spread)]
     is_new = [below not in ("", above) for above, below in zip(upper, lower, strict=True)]
     repeats = not upper[0] and all(cell[:1].isalpha() for cell in lower) and len(set(lower)) < len(lower) - 1
     if not any(spans) or not (is_marked or (spans == is_new and not spans[0]) or (repeats and all(spans[1:]))):

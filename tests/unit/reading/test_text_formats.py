@@ -205,6 +205,7 @@ def test_a_list_within_an_object_is_under_the_name_of_that_object():
     [
         ("Firm,2023,,2024,\n,Sales,Staff,Sales,Staff", "Firm | 2023 Sales | 2023 Staff | 2024 Sales | 2024 Staff"),
         (",2023,,2024,\nFirm,In,Out,In,Out", "Firm | 2023 In | 2023 Out | 2024 In | 2024 Out"),
+        (",2023,2023,2024,2024\n,In,Out,In,Out", " | 2023 In | 2023 Out | 2024 In | 2024 Out"),
         (",Sales,,Costs,\nFjord,1,EUR,1,EUR", "Fjord | 1 | EUR | 1 | EUR"),
         ("Firm,Sales,,Boats,\nFjord,1,2,3,4", "Firm | Sales |  | Boats | "),
         ("Firm,Sales,Staff,Boats,Nets\n,1,2,3,4", "Firm | Sales | Staff | Boats | Nets"),
@@ -223,3 +224,9 @@ def test_both_rows_of_a_marked_header_label_the_cells():
 def test_merged_cells_below_no_marked_header_stay_data():
     page = b"<table><tr><td rowspan=2>Kelp<td colspan=2>Bergen<tr><td>Mira<td>Jon</table>"
     assert lines(page, "a.htm") == ["| Kelp | Bergen | |", "| Kelp | Mira | Jon |"]
+
+
+def test_a_header_row_adds_to_the_one_above_it_and_replaces_an_earlier_one():
+    page = b"""<table><tr><th><th>Sales<tr><th>Firm<th><tr><th>Kelp<td>5
+        <tr><th><th>Staff<tr><th>Tern<td>6</table>"""
+    assert lines(page, "a.htm")[2::2] == ["| Firm: Kelp | Sales: 5 |", "| Tern | Staff: 6 |"]
