@@ -133,7 +133,10 @@ async def test_a_cue_can_ask_what_an_end_is_called(read):
 
 async def test_a_country_in_a_name_is_tied_to_it_and_cites_where_the_country_is_named(read):
     domain = domain_with({"name": "country", "phrase": "{source} is in {target}.", "cues": ["from", "target:country"]})
-    reading = await read("Norway is cold. It rained. The Norwegian Film Institute opened.", domain)
+    # The judge's score is so near the default threshold that the processor would decide.
+    reading = await read(
+        "Norway is cold. It rained. The Norwegian Film Institute opened.", domain, filtering="unfiltered"
+    )
     assert {edge: found.sentences for edge, found in reading.edges.items()} == {
         ("Norwegian Film Institute", "country", "Norway"): (0, 2)
     }

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from kgcore.extraction.guided.grammar import english
 from kgcore.extraction.guided.grammar.clauses import Clauses
-from kgcore.extraction.guided.grammar.subjects import subjects_of
+from kgcore.extraction.guided.grammar.subjects import modifies_another, subjects_of
 from kgcore.model.domain import PLACE, TIME
 from kgcore.text.lexicon import POSSESSIVES, RELATIVES, word_set
 
@@ -101,7 +101,8 @@ def _noun_arguments(clauses: Clauses, start: int, end: int) -> Iterator[Argument
         yield ArgumentPair(subject, complement, preposition, intervening, referent=referent)
     # A modifier of the noun is a complement too: "Mira is Kelp's founder", "Tern is a 1999 film".
     for subject, modifier in product(subjects_of(clauses, phrase_start), modifiers):
-        yield ArgumentPair(subject, modifier, referent=subject)
+        if not modifies_another(clauses, modifier, start):
+            yield ArgumentPair(subject, modifier, referent=subject)
     if not complements:
         yield from _reciprocal_pair(clauses, subjects)
     # The subject may come last: "The founder of Kelp, Mira Oss", "the capital of Norway is Oslo".

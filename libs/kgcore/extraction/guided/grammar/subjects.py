@@ -11,6 +11,11 @@ _POSSESSOR_FAMILIES = (PERSON, ORGANIZATION, PLACE)
 _ACTION_ENDINGS = ("ment", "tion", "sis")
 
 
+def modifies_another(clauses: Clauses, modifier: int, noun: int) -> bool:
+    """In "Mira's lawyer's sister", the sister is the lawyer's and not Mira's."""
+    return any(clauses.word(at) == "'s" for at in range(modifier + 2, noun))
+
+
 def subjects_of(clauses: Clauses, word: int, described: bool = False) -> list[int]:
     """Returns the positions of the word's subjects.
 
@@ -24,13 +29,11 @@ def subjects_of(clauses: Clauses, word: int, described: bool = False) -> list[in
             return []
         owners = [at for at in modifiers if not clauses.at(at).is_nationality and clauses.at(at).family != TIME]
         if owners and not described:
-            # Kelp is the possessor in "Kelp's founder" and "Kelp founder Mira Oss". There is none in "a Kelp-based
-            # tool", and Mira is not the sister's in "Mira's lawyer's sister".
-            further = any(clauses.word(at) == "'s" for at in range(owners[0] + 2, word))
+            # Kelp is the possessor in "Kelp's founder" and "Kelp founder Mira Oss", but not in "a Kelp-based tool".
             # Only a person, organization or place possesses without "'s": in "Tern support", Tern is the object.
             joint = clauses.word(owners[0] + 1)
             owns = joint in ("'s", "'") or (joint != "-" and clauses.at(owners[0]).family in _POSSESSOR_FAMILIES)
-            return owners[:1] if owns and not further else []
+            return owners[:1] if owns and not modifies_another(clauses, owners[0], word) else []
     stop, skipped = _skip_back(clauses, start)
     if verb and clauses.word(word) in english.VERBS and skipped in ({","}, {"("}):
         # An imperative has no subject: "To speed it up, use Tern", "for Tern (use Lua)".
