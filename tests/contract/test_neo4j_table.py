@@ -234,7 +234,10 @@ def test_old_commits_stay_while_the_log_needs_them(store, second, workspace_name
         assert sorted(reader.get([*"abc"])) == [*"abc"]
 
 
-def test_a_reader_that_begins_between_the_statements_of_a_commit_keeps_its_passages(store, workspace, monkeypatch):
+@pytest.fixture
+def readers(store, workspace, monkeypatch):
+    """Gains a reader whenever a commit is between two of its statements."""
+
     def begin_read(connection, text, **given):
         found = query(connection, text, **given)
         if given.get("more"):
@@ -243,12 +246,28 @@ def test_a_reader_that_begins_between_the_statements_of_a_commit_keeps_its_passa
             readers.append(stack.enter_context(store.read_transaction(workspace.name)))
         return found
 
-    add(workspace, "a", "Ada")
-    ids, query, readers = workspace.passages.ids_of(["a"]), Connection.query, []
+    query, readers = Connection.query, []
     with ExitStack() as stack:
         monkeypatch.setattr(Connection, "query", begin_read)
-        add(workspace, "a", "Bo")
-        assert [passage.id for passage in readers[-1].passages.get(ids)] == ids != []
+        yield readers
+
+
+def test_a_reader_that_begins_between_the_statements_of_a_commit_keeps_its_passages(workspace, readers):
+    add(workspace, "a", "Ada")
+    ids = workspace.passages.ids_of(["a"])
+    add(workspace, "a", "Bo")
+    assert [passage.id for passage in readers[-1].passages.get(ids)] == ids != []
+
+
+def test_such_a_reader_is_told_when_a_purge_has_deleted_its_passages(workspace, readers, neo4j_driver):
+    add(workspace, "a", "Ada")
+    ids = workspace.passages.ids_of(["a"])
+    workspace.documents.purge("a", workspace.documents.next_order(), scrub=False)
+    # One step of the purge ends at the reader's own version.
+    step = f"{lease.LOCK} {commit.FORGET.format('c.version <= $last')}"
+    neo4j_driver.execute_query(step, workspace=workspace.name, last=readers[-1].snapshot.version)
+    with pytest.raises(Unavailable, match="has ended the state"):
+        readers[-1].passages.get(ids)
 
 
 @pytest.fixture

@@ -54,12 +54,12 @@ def stored(query: Query, ids: Collection[str]) -> list[Stored]:
 class Neo4jPassages:
     """The passages as they were at `version`. Only the counts, and so the scores, may show later commits."""
 
-    def __init__(self, query: Query, workspace: str, version: int) -> None:
+    def __init__(self, query: Query, workspace: str, version: int, *, is_checkpoint: bool) -> None:
         self._query, self._workspace, self._version = query, workspace, version
         # These are the passages that later commits have replaced or deleted. None stands for one that they also added.
         self._former: dict[str, IndexedPassage | None] = {}
-        # The reader's own version may be the one that stored the passages which the next replaces.
-        self._read_until = version - 1
+        # Unless it is a checkpoint, the reader's own version may have stored the passages which the next replaces.
+        self._read_until = version if is_checkpoint else version - 1
 
     def get(self, ids: Sequence[str]) -> list[IndexedPassage]:
         return self._unchanged(_BY_ID, ids) + [passage for id in set(ids) if (passage := self._former.get(id))]
@@ -95,7 +95,7 @@ class Neo4jPassages:
             after=node_key(self._workspace, self._read_until),
             until=node_key(self._workspace, LAST),
         )
-        check_remembered(max(self._read_until, self._version), forgotten)
+        check_remembered(self._read_until, forgotten)
         for version, data in commits:
             for since, passage in unpack(data, list[Stored]) or ():
                 self._former.setdefault(passage.id, passage if since <= self._version else None)

@@ -29,7 +29,9 @@ _FORGET = f"{SHOW} WITH w CALL (w) {{ {FORGET.format('c.version <= $purged')} RE
 class _Transaction(Table):
     def __init__(self, connection: Connection, snapshot: Snapshot) -> None:
         super().__init__(snapshot)
-        self.passages = passages.Neo4jPassages(connection.query, snapshot.workspace, snapshot.version)
+        self.passages = passages.Neo4jPassages(
+            connection.query, snapshot.workspace, snapshot.version, is_checkpoint=snapshot.log.version.is_checkpoint
+        )
         self.difference: Difference | None = None
 
     def apply(self, difference: Difference) -> None:
