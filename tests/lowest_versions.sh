@@ -15,4 +15,5 @@ python=$folder/venv/bin/python
 
 # An empty cache makes the hub's client download the embedding model.
 KGSTREAM_CACHE_DIR=$folder/cache "$python" -m pytest -p no:cacheprovider "$@" \
-  tests/system/test_dependencies.py tests/unit/reading/test_{files,office,pdf_layout,text_formats}.py
+  tests/system/test_dependencies.py tests/unit/stores/test_shared_folder.py \
+  tests/unit/reading/test_{files,office,pdf_layout,text_formats}.py

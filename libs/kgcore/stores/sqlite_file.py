@@ -77,8 +77,9 @@ class SqliteFile:
             # Changing the journal mode fails, instead of waiting, when two processes try it at once.
             with FileLock(lock := self.path.with_suffix(".lock"), timeout=WAIT_SECONDS):
                 # SQLite lets no group write, whatever the umask. The lock's file shows what the umask allows.
-                with suppress(OSError):
-                    self.path.chmod(self.path.stat().st_mode | lock.stat().st_mode & stat.S_IWGRP)
+                if not found:
+                    with suppress(OSError):
+                        self.path.chmod(self.path.stat().st_mode | lock.stat().st_mode & stat.S_IWGRP)
                 # From here on older releases refuse the file.
                 connection.executescript(
                     f"PRAGMA page_size = {self.page_bytes}; PRAGMA journal_mode = WAL;"
