@@ -40,8 +40,8 @@ class Continuation:
         scope = self._pending[0]
         result = self._task.parse(scope, outcome) if isinstance(outcome, Completion) else ParseResult(problem=outcome)
         self._pending.popleft()
-        # The group was read before its missed names were asked for, so an unusable answer to that costs nothing.
-        if result.problem is None or (scope.missed and result.unparsable):
+        # The group was read before its missed names were asked for, so a bad answer to that leaves nothing unread.
+        if result.problem is None or (scope.missed and (result.looped or not result.progress)):
             return True
         follow_ups, skips = _follow_ups(scope, result)
         self._pending.extendleft(reversed(follow_ups))

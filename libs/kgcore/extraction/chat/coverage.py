@@ -1,13 +1,14 @@
 """Sees when a finished answer has not read its group: the model stopped early, or it translated the names."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from kgcore.errors import Problem
 from kgcore.extraction.chat.accumulator import GroupText
 from kgcore.filtering.entities import filter_entities
 from kgcore.filtering.name_search import GroupIndex, index_group
 from kgcore.model.findings import Findings, FoundEntity
+from kgcore.model.notes import Note
 from kgcore.model.run import Manifest
 from kgcore.model.text import Group
 from kgcore.text.countries import country_of
@@ -27,7 +28,7 @@ TRANSLATED = Problem(
 )
 
 
-def missed_names(group: Group, entities: Collection[FoundEntity], dropped_lines: int = 0) -> tuple[str, ...]:
+def missed_names(group: Group, entities: Collection[FoundEntity], notes: Iterable[Note] = ()) -> tuple[str, ...]:
     """Returns the group's evident names that were not found, if under a quarter of eight or more were.
 
     A careful model has its reasons to leave out capitalised words. One that breaks the format or makes names up has
@@ -35,12 +36,13 @@ def missed_names(group: Group, entities: Collection[FoundEntity], dropped_lines:
     """
     index = index_group(group)
     evident = list(dict.fromkeys(_evident_names(index)))
-    names = [folded_words(name) for one in entities for name in (one.name, *one.aliases)]
-    found = set[str]().union(*names)
+    names = {name: folded_words(name) for one in entities for name in (one.name, *one.aliases)}
+    found = set[str]().union(*names.values())
     missed = [name for name in evident if not found.issuperset(set(folded_words(name)) - GENERIC_WORDS)]
     is_sparse = len(evident) >= _FEWEST_NAMES and 4 * (len(evident) - len(missed)) < len(evident)
-    made_up = (not any(map(index.find, words)) for words in names)
-    asks = is_sparse or (missed and dropped_lines + sum(made_up) >= _FEWEST_SLIPS)
+    # A careful model may add an abbreviation that it knows.
+    made_up = (not (name.isupper() or any(map(index.find, words))) for name, words in names.items())
+    asks = is_sparse or (missed and sum(map(_is_broken_record, notes)) + sum(made_up) >= _FEWEST_SLIPS)
     return tuple(missed[:_MOST_HINTS]) if asks else ()
 
 
@@ -54,15 +56,22 @@ def translated(manifest: Manifest, group: Group, entities: Sequence[FoundEntity]
     return 5 * sum(note.reason == "name_not_in_text" for note in notes) > 4 * len(names)
 
 
+def _is_broken_record(note: Note) -> bool:
+    """Greetings, drafts, repeats and a cut are no sign of carelessness, and a bad relation says nothing of names."""
+    is_prose = note.kind == "line" and "|" not in note.line
+    return not (is_prose or note.kind == "relation" or note.reason in ("cut_line", "draft", "repeated_line"))
+
+
 def _evident_names(group: GroupIndex) -> Iterator[str]:
     """Yields the runs of capitalised words that grammar does not explain. German capitalises every noun."""
+    is_german = not group.is_english and sentence_language(" ".join(group.lines)) == "de"
+    joints = (" ", " & ") if is_german else (" ", " & ", "-")
     runs: list[list[int]] = []
     for at, word in enumerate(group.written):
         if word[0].isupper() and len(word) > 1 and group.sentence_of[at] >= 0:
-            if not (runs and runs[-1][-1] == at - 1 and group.gaps[at] in (" ", "-", " & ")):
+            if not (runs and runs[-1][-1] == at - 1 and group.gaps[at] in joints):
                 runs.append([])
             runs[-1].append(at)
-    is_german = not group.is_english and sentence_language(" ".join(group.lines)) == "de"
     for run in runs:
         words = (group.words[at] for at in run)
         telling = sum(

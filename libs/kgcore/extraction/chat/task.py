@@ -61,10 +61,7 @@ class Task(ABC):
         """Raises `Rejected` if asking again cannot help."""
 
     def missed_names(self) -> tuple[str, ...]:
-        if self.given.entities:
-            return ()
-        dropped = sum(note.reason != "repeated_line" for note in self.log.notes)
-        return missed_names(self.group, self.found.entities.values(), dropped)
+        return () if self.given.entities else missed_names(self.group, self.found.entities.values(), self.log.notes)
 
     def findings(self) -> Findings:
         return replace(

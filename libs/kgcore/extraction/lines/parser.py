@@ -48,13 +48,16 @@ class Dropped(msgspec.Struct, frozen=True):
     part: str = ""
 
 
+Item = FoundEntity | Property | FoundRelation | Dropped
+
+
 class AnswerParser:
     """`listed` holds pass 2's entities, and is None in pass 1. `known` holds earlier answers, and is not changed."""
 
     def __init__(self, text: GroupText, rules: Rules, known: Accumulator, listed: Sequence[FoundEntity] | None) -> None:
         self._text, self._rules, self._known, self._listed = text, rules, known, listed
         self._buffer = LineBuffer(text.text, ends="\r\n", longest=_LONGEST_LINE)
-        self.items: list[FoundEntity | Property | FoundRelation | Dropped] = []
+        self.items: list[Item] = []
         self.deltas: list[str] = []
         self._reset()
 

@@ -7,7 +7,7 @@ from kgcore.extraction.chat.accumulator import entity_key, statement_key
 from kgcore.extraction.chat.coverage import TRANSLATED, translated
 from kgcore.extraction.chat.task import ParseResult, PromptScope, Task, unparsable
 from kgcore.extraction.lines.loop_detector import TOO_MANY_ENTITIES
-from kgcore.extraction.lines.parser import AnswerParser, Dropped, Property
+from kgcore.extraction.lines.parser import AnswerParser, Dropped, Item, Property
 from kgcore.extraction.lines.prompts import entity_prompt, relation_prompt
 from kgcore.llm.chat import Completion, Message, Watcher
 from kgcore.llm.thinking import reasoning_budget_error
@@ -38,7 +38,8 @@ class LinesPass(Task):
         parser.finish(whole=whole)
         if not whole and not parser.answered and not parser.loop and (parser.reasoning or answer.reasoned):
             raise reasoning_budget_error()
-        progress = any([self._add(item) for item in parser.items])  # noqa: C419 (every item must be added)
+        items = [*map(self._unless_listed, parser.items)] if scope.missed else parser.items
+        progress = any([self._add(item) for item in items])  # noqa: C419 (every item must be added)
         if whole and not parser.loop:
             entities = [item for item in parser.items if isinstance(item, FoundEntity)]
             if translated(self.manifest, self.group, entities):
@@ -68,7 +69,14 @@ class LinesPass(Task):
             parser.feed(answer)
         return parser
 
-    def _add(self, item: FoundEntity | Property | FoundRelation | Dropped) -> bool:
+    def _unless_listed(self, item: Item) -> Item:
+        """A model that is asked for missed names is not shown the others, and may give one of them another type."""
+        key = entity_key(item) if isinstance(item, FoundEntity) else item.entity if isinstance(item, Property) else None
+        if key and key not in self.found.entities and any(key[0] == name for name, _, _ in self.found.entities):
+            return Dropped("repeated_line", item.line)
+        return item
+
+    def _add(self, item: Item) -> bool:
         """Returns whether the item relates a new pair, or is a new entity, value or period that the text holds."""
         found, progress = self.found, False
         match item:

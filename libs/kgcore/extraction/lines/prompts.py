@@ -4,6 +4,7 @@ All but the last message is fixed within a domain, so that servers can cache it.
 start with `S1: ` and only entities with `0: `, whatever the document says, because every part is put on one line.
 """
 
+import re
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
@@ -93,9 +94,13 @@ def _entity_prefix(domain: Domain, strict: bool) -> tuple[Message, ...]:
 def _missed_example(domain: Domain) -> tuple[Message, Message]:
     """Without an example of its own, a small model starts its first answer again. A hint may be part of a name."""
     example = worked_example(domain)
-    lines = lines_of(example, "E")
-    lines = lines[1:] or lines
-    hints = (line.split("|")[1].rpartition(" ")[2] for line in lines)
+    records = zip(example.lines, parse_example(example), strict=True)
+    names = {one_line(line): record.name for line, record in records if isinstance(record, FoundEntity)}
+    lines = [*names][1:] or [*names]
+    hints = [names[line].rpartition(" ")[2] for line in lines]
+    # One hint is no entity, or the answer would teach the model to accept them all.
+    capitalised = re.findall(r"(?<=[a-z] )[A-Z]\w+", " ".join(example.sentences))
+    hints[1:1] = [word for word in capitalised if word not in " ".join(names)][:1]
     asked = paragraph(example_text(example), _MISSED.format(names="; ".join(hints)))
     return Message("user", asked), Message("assistant", paragraph(*lines))
 

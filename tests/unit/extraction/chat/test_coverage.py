@@ -11,6 +11,7 @@ from tests.support.extraction import MemoryAnswers, ScriptedChat, group_of, mani
 PEOPLE = ["Mira Oss", "Jon Tern", "Liv Aasen", "Runa Vinje", "Eskil Fjeld", "Åse Brekke"]
 TOWNS = ["Bergen", "Oslo", "Molde", "Narvik", "Alta", "Łódź"]
 CROWDED = group_of(*(f"{person} moved to {town}." for person, town in zip(PEOPLE, TOWNS, strict=True)))
+MADE_UP = [FoundEntity(name=name, type="Other") for name in ("Narnia", "Mordor")]
 CHINESE = group_of("李明于2019年在北京创办了青禾研究院。")
 
 each_strategy = pytest.mark.parametrize("strategy", [LinesStrategy, JsonStrategy])
@@ -36,7 +37,7 @@ async def test_a_model_that_stops_early_is_asked_for_the_rest(strategy):
 
 
 @each_strategy
-@pytest.mark.parametrize("second", [[], PEOPLE[:1], "That is all."])
+@pytest.mark.parametrize("second", [[], PEOPLE[:1], "That is all.", "E|Mira Oss|Other||S1|\n" * 30])
 async def test_the_rest_is_asked_for_only_once_and_a_poor_reply_loses_nothing(strategy, second):
     findings = await entities(strategy, CROWDED, lambda asked: second if "Oslo; Liv" in asked else PEOPLE[:2])
     assert (len(findings.entities), findings.usage.calls, findings.unread) == (2, 2, None)
@@ -52,10 +53,12 @@ async def test_a_quarter_of_the_names_is_enough(strategy):
     [
         ("O|mascot|duck|S1", 1),
         ("E|Oslo|Other||S2|\nE|Oslo|Other||S2|\nE|Oslo|Other||S2|", 1),
+        ("Those are the entities.\nAsk if you need more.", 1),
+        ("E|Mira Oss|Other|MO|S1|\nE|Jon Tern|Other|JT|S2|", 1),
         ("O|mascot|duck|S1\nP|age|40|S1|How old he is", 2),
         ("E|Mira Oss|Other|The Mover|S1|\nE|Norway|Other||S1|", 2),
     ],
-    ids=["one slip", "repeats", "broken lines", "made-up names"],
+    ids=["one slip", "repeats", "prose", "abbreviations", "broken lines", "made-up names"],
 )
 async def test_a_careless_model_is_asked_for_any_name_that_it_left_out(slips, calls):
     first = "".join(f"E|{name}|Other||S1|\n" for name in PEOPLE + TOWNS[:4]) + slips
@@ -65,7 +68,30 @@ async def test_a_careless_model_is_asked_for_any_name_that_it_left_out(slips, ca
 
 def test_a_hint_is_a_whole_name_and_no_adjective_of_a_country():
     group = group_of("She met Rose-Avelina Oss, a Danish pilot, at Tern & Vinje in Bergen.")
-    assert missed_names(group, [], dropped_lines=2) == ("Rose-Avelina Oss", "Tern & Vinje", "Bergen")
+    assert missed_names(group, MADE_UP) == ("Rose-Avelina Oss", "Tern & Vinje", "Bergen")
+
+
+def test_a_german_compound_is_no_name():
+    group = group_of("Seit der Corona-Krise wächst der Online-Handel, und das sagt auch Mira Oss mit uns.")
+    assert missed_names(group, MADE_UP) == ("Mira Oss",)
+
+
+async def test_a_listed_name_gets_no_second_type_from_the_reply_about_missed_names():
+    second = "E|Mira Oss|Organization||S1|\nP|age|40|S1\nE|Oslo|Location||S2|"
+    findings = await entities(LinesStrategy, CROWDED, lambda asked: second if "Oslo; Liv" in asked else PEOPLE[:2])
+    assert [one.name for one in findings.entities] == [*PEOPLE[:2], "Oslo"]
+
+
+async def test_the_example_for_missed_names_takes_any_valid_worked_example():
+    lines = ["E|Zoë Lind|Keeper||S1|", "E | North Hive | Hive | | S1 | A hive", "Entities end here"]
+    example = {"sentences": ["Zoë Lind kept North Hive in May."], "lines": lines}
+    chat, manifest = (
+        ScriptedChat(lambda call: "NONE"),
+        manifest_for(domain={"name": "bees", "examples": {"worked_example": example}}),
+    )
+    await LinesStrategy(chat, MemoryAnswers()).find_entities(manifest, CROWDED)
+    asked, answer = (message["content"] for message in chat.calls[1].body["messages"][1:3])
+    assert (asked.rpartition(": ")[2], answer) == ("Hive; May.", lines[1])
 
 
 @pytest.mark.parametrize(

@@ -95,9 +95,7 @@ def test_no_cut_turns_a_denial_into_a_fact():
 
 async def test_bad_items_and_unknown_ends_are_counted():
     answer = {"entities": [MIRA, MIRA, {"type": "person"}, BERGEN], "relations": [FOUNDED, 7]}
-    # So careless a model is asked for the name that it left out.
-    answers = iter([answer, {"entities": [], "relations": []}])
-    findings = await extract(lambda call: json.dumps(next(answers)))
+    findings = await extract(lambda call: json.dumps(answer))
     assert [entity.type.lower() for entity in findings.entities] == ["person", "concept"]
     reasons = [note.reason for note in findings.notes]
     assert reasons == ["repeated_line", "malformed_line", "unknown_entity", "malformed_line"]
