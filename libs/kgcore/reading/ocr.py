@@ -20,6 +20,7 @@ _MEMORY = 4096 * MIB
 _SECONDS_PER_PAGE = 120
 # Below this mean confidence, a page is in a script that the model does not know, or is too poor to trust.
 _LEAST_CONFIDENCE = 0.9
+_SHORTEST_PROSE = 25
 
 
 def is_installed() -> bool:
@@ -54,11 +55,26 @@ def recognize(image: Any) -> list[Line]:
         return []
     # A box's height depends on its letters, so the usual height stands for all.
     height = float(mean(float(box[3][1] - box[0][1]) for box in found.boxes)) * 0.7
-    return [
-        [Piece(text.strip(), float(box[:, 0].min()), float(box[:, 0].max()), -float(box[:, 1].mean()), height)]
+    pieces = [
+        Piece(text.strip(), float(box[:, 0].min()), float(box[:, 0].max()), -float(box[:, 1].mean()), height)
         for text, box in zip(found.txts, found.boxes, strict=True)
         if text.strip()
     ]
+    return [[piece] for piece in _with_captions_apart(pieces)]
+
+
+def _with_captions_apart(lines: Line) -> Line:
+    """Moves a caption that stands beside a column out of that column's sentence, to the last full stop above it."""
+    beside = [
+        at
+        for at, (above, line, below) in enumerate(zip(lines, lines[1:], lines[2:], strict=False), start=1)
+        if above.overlaps(below) and not (line.overlaps(above) or line.overlaps(below)) and below.text[0].islower()
+    ]
+    # Several such lines are a second column, and one among short lines is a table's cell.
+    if len(beside) != 1 or len(lines[(at := beside[0]) - 1].text) < _SHORTEST_PROSE:
+        return lines
+    stop = max((above + 1 for above in range(at) if lines[above].text.rstrip("”’\"'")[-1:] in ".!?"), default=0)
+    return [*lines[:stop], lines[at], *lines[stop:at], *lines[at + 1 :]]
 
 
 @cache

@@ -123,6 +123,13 @@ def test_scans_are_read_with_their_pages():
     assert content.page_starts == (0, content.text.index("It rained."))
 
 
+def test_a_caption_beside_a_scanned_column_stays_out_of_its_sentence():
+    pytest.importorskip("rapidocr")
+    column = [(200, 712 - 12 * at, text) for at, text in enumerate(["It rained.", *RIGHT])]
+    scan([*column, (72, 693, "The harbour.")]).save(data := io.BytesIO(), "PNG")
+    assert lines(data.getvalue()) == ["It rained.", "The harbour.", SENTENCES[2]]
+
+
 @pytest.mark.parametrize(
     ("drawing", "marks", "shown"),
     [
