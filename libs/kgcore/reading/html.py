@@ -35,6 +35,7 @@ _ROMAN = (
 # Browsers show what follows these; libxml2 leaves it out.
 _PREMATURE_END = re.compile(r"</(?:body|html)\s*>", re.IGNORECASE)
 _ICON_NAMES = ".//img/@alt | .//*[self::svg or @role='img']/@aria-label"
+_BARE_NUMBER = re.compile(r"\W*+\d[\d\W]*+")
 _LONGEST_LABEL = 60
 _WIDEST_SPAN = 100
 _MOST_SHORT_PARTS = 3000
@@ -225,6 +226,8 @@ class _Table:
         texts = joined or texts
         if is_marked and not self._header:
             self._labels = {}
+            # Further down, such a row with a bare number may be a subtotal, whose cells label nothing.
+            is_marked = is_first or not any(map(_BARE_NUMBER.fullmatch, texts))
         self._header = texts if is_marked else []
         if is_marked or joined:
             self._labels |= {at: text.rstrip(":") for at, text in enumerate(texts) if 0 < len(text) <= _LONGEST_LABEL}

@@ -230,3 +230,8 @@ def test_a_header_row_adds_to_the_one_above_it_and_replaces_an_earlier_one():
     page = b"""<table><tr><th><th>Sales<tr><th>Firm<th><tr><th>Kelp<td>5
         <tr><th><th>Staff<tr><th>Tern<td>6</table>"""
     assert lines(page, "a.htm")[2::2] == ["| Firm: Kelp | Sales: 5 |", "| Tern | Staff: 6 |"]
+
+
+def test_a_subtotal_that_is_marked_as_a_header_labels_nothing():
+    page = b"<table><tr><th>Firm<th>2024<tr><td>Kelp<td>5<tr><th>North<th>$5.00<tr><td>Tern<td>6</table>"
+    assert lines(page, "a.htm")[1:] == ["| Firm: Kelp | 2024: 5 |", "| North | $5.00 |", "| Tern | 6 |"]
