@@ -26,7 +26,8 @@ _BLOCKS = frozenset(
     | {"dt", "fieldset", "figcaption", "figure", "footer", "form", "header", "hr", "legend", "li", "main", "nav", "ol"}
     | {"p", "pre", "section", "summary", "table", "td", "th", "tr", "ul"}
 )
-_NEVER_SHOWN = ("title", "script", "style", "template", "noscript", "iframe", "select", "button", "rt", "rp")
+# LibreOffice puts the comment on a sheet's cell in a tag of its own.
+_NEVER_SHOWN = ("title", "script", "style", "template", "noscript", "iframe", "select", "button", "rt", "rp", "comment")
 _STRUCK = ("del", "s", "strike")
 _ROMAN = (
     ("", "I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX"),

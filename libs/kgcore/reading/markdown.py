@@ -32,6 +32,7 @@ _HIDDEN = re.compile(
     re.DOTALL | re.VERBOSE | re.IGNORECASE,
 )
 _MAY_HIDE = ("~~", "%%", "<")
+_LONGEST_LOOK_BACK = 2000
 _MARKUP = re.compile(
     rf"""{_CODE} | \\(?P<escaped>[*_\[\]#$&~<>]) | (?P<entity>&\#?\w{{1,32}};) | (?P<br><br\ ?/?>)
       | ^\[(?P<box>[ xX])\](?=\ ) | (?<=\S)\[\^\w++\](?!:) | <sup>(?P<raised>[^<>]++)</sup>
@@ -73,7 +74,15 @@ def without_hidden(text: str) -> str:
     """Replaces comments and struck-out or hidden text by spaces, so that every offset stays as it was."""
     if not any(mark in text for mark in _MAY_HIDE):
         return text
-    return _HIDDEN.sub(lambda match: match["code"] or " " * len(match[0]), text)
+    return _HIDDEN.sub(lambda match: match[0] if match["code"] or _leaves_cell(match) else " " * len(match[0]), text)
+
+
+def _leaves_cell(match: re.Match[str]) -> bool:
+    """A mark in one cell of a table hides nothing in another, whatever that one holds."""
+    if " |" not in match[0]:
+        return False
+    before = match.string[max(match.start() - _LONGEST_LOOK_BACK, 0) : match.start()].rpartition("\n")[2]
+    return before.startswith("| ") and " |" in match[0].partition("\n")[0]
 
 
 def rendered(text: str) -> str:

@@ -129,6 +129,12 @@ def test_html_keeps_its_numbers_ticks_and_empty_cells_and_counts_what_it_cannot_
         ("Town:<select><option>Oslo<option selected>Bergen</select>", "a.htm", ["Town: Bergen"]),
         ('<span>Mira</span><span style="display:block">Jon</span>', "a.htm", ["Mira", "Jon"]),
         ("<ol reversed><li>Jon<li>Mira</ol>", "a.htm", ["2. Jon", "1. Mira"]),
+        ("<p>Mira<comment>Left in 2020</comment>", "a.htm", ["Mira"]),
+        (
+            "A,B\nMira,%%a\nJon <!--,b%%\nLiv,--> c %%d%%\n",
+            "a.csv",
+            ["| A | B |", "| Mira | %%a |", "| Jon <!-- | b%% |", "| Liv | --> c |"],
+        ),
         ('<p style="display:flex"><b>Mira Oss</b><i>Chair</i>', "a.htm", ["Mira Oss Chair"]),
         ("<h2> <button>Kelp</button></h2><h2>Fjord<button>Copy link</button></h2>", "a.htm", ["Kelp", "Fjord"]),
         (
