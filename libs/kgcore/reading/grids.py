@@ -7,7 +7,7 @@ merged. Text outside such a grid, and in one whose lines do not part its cells, 
 from bisect import bisect
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import groupby, pairwise
+from itertools import groupby, pairwise, product
 from typing import NamedTuple
 
 from kgcore.reading.columns import Line, arrange, cell_lines
@@ -50,12 +50,16 @@ class Grid:
         for piece in pieces:
             x, y = piece.centre
             cells[_between(self._across, self._ys, y, x), _between(self._down, self._xs, x, y)].append(piece)
+        # Lines that enclose anything but rectangles are decoration.
+        squares = [square for rows, columns in cells for square in product(rows, columns)]
+        if len(set(squares)) < len(squares):
+            return []
         table: dict[int, dict[int, str]] = defaultdict(dict)
         bands: dict[range, list[_Cell]] = defaultdict(list)
         for (rows, columns), words in sorted(cells.items(), key=lambda cell: cell[0][1].start):
             bands[rows].append(cell := _read_cell(words, self._xs[columns.stop] - self._xs[columns.start]))
-            for row in (table[at] for at in rows):
-                row[columns.start] = f"{row.get(columns.start, '')} {cell.text}".strip()
+            for at in rows:
+                table[at][columns.start] = cell.text
         # A double line, or one that juts out, makes a narrow column.
         kept = {at for at, (left, right) in enumerate(pairwise(self._xs)) if right - left > 3 * _NEAR}
         kept.update(*table.values())
@@ -88,8 +92,11 @@ def arrange_with_tables(lines: list[Line], grids: Sequence[Grid]) -> list[Piece]
     owners: dict[Piece, Grid] = {}
     tables = {}
     for grid in grids:
-        own = [piece for line in lines for piece in line if piece not in owners and grid.place(*piece.centre)]
-        tables[grid] = grid.read(own)
+        inside = [[piece for piece in line if piece not in owners and grid.place(*piece.centre)] for line in lines]
+        own = [piece for part in inside for piece in part]
+        # The rows' labels may stand outside the frame, and would be cut off from them.
+        is_cut = [len(part) < len(line) for part, line in zip(inside, lines, strict=True) if part]
+        tables[grid] = [] if 2 * sum(is_cut) > len(is_cut) else grid.read(own)
         owners |= dict.fromkeys(own if tables[grid] else (), grid)
     parts = (list(part) for line in lines for _, part in groupby(line, owners.get))
     arranged = []

@@ -318,6 +318,20 @@ def test_a_table_with_only_some_of_its_lines_keeps_its_cells(xs, ys):
     assert lines(ruled(grid(rows), xs, ys)) == [f"| {' | '.join(row[1:])} |" for row in rows]
 
 
+def test_boxes_around_single_cells_do_not_merge_the_rows_below_them():
+    rows = [(y, f"Clerk {y}", f"works in town {y}.") for y in (682, 668, 654, 622, 608)]
+    placed = grid([(700, "", "Abroad"), *rows[:3], (638, "", "At home"), *rows[3:]])
+    boxes = [(198, 712, 198, 696), (198, 696, 400, 696), (198, 650, 198, 634), (198, 634, 400, 634)]
+    found = lines(ruled(placed, (70, 400), (712, 650, 600), *boxes))
+    assert [line for line in found if "Clerk" in line] == [f"| {' | '.join(row[1:])} |" for row in rows]
+
+
+def test_labels_beside_the_frame_stay_with_their_rows():
+    rows = [(700 - 14 * at, f"Clerk {name}", f"Firm {name}", f"Town {name}") for at, name in enumerate("ABC")]
+    table = ruled(grid(rows), (198, 328, 400), (712, 696, 682, 668))
+    assert lines(table) == [f"| {' | '.join(row[1:])} |" for row in rows]
+
+
 def test_the_labels_on_the_grid_of_a_chart_are_no_table():
     labels = [(80, 700, "Mira Oss of Bergen"), (190, 620, "Jon Berg of Fjord Ltd")]
     chart = ruled(labels, range(70, 400, 50), range(730, 560, -40))
