@@ -209,18 +209,7 @@ class _Table:
 
     def read_row(self, row: Element) -> str:
         cells = list(row.iterchildren("td", "th"))
-        placed = dict(self._merged)
-        column = 0
-        for cell in cells:
-            while column in placed:
-                column += placed[column][1]
-            # Under a header, an icon such as a tick or a flag may be all that a cell says.
-            text = _cell_text(cell) or (join_phrases(cell.xpath(_ICON_NAMES)) if column in self._labels else "")
-            placed[column] = (text, _span(cell, "colspan"), _span(cell, "rowspan"))
-            column += placed[column][1]
-        self._merged = {at: (text, width, rows - 1) for at, (text, width, rows) in placed.items() if rows > 1}
-        width = max((at + columns for at, (_, columns, _) in placed.items()), default=1)
-        texts = [placed[at][0] if at in placed else "" for at in range(width)]
+        texts = self._column_texts(cells)
         is_first = not self.has_header and len(cells) > 1
         is_marked = len(cells) > 1 and all(map(self._is_header, cells))
         joined = joined_header(self._header, texts, is_marked=is_marked)
@@ -232,11 +221,26 @@ class _Table:
         self._header = texts if is_marked else []
         if is_marked or joined:
             self._labels |= {at: text.rstrip(":") for at, text in enumerate(texts) if 0 < len(text) <= _LONGEST_LABEL}
-        elif width - texts.count("") > 1:
+        elif len(texts) - texts.count("") > 1:
             texts = [f"{self._labels[at]}: {t}" if t and at in self._labels else t for at, t in enumerate(texts)]
         self._rows += 1
         self.has_header |= is_first
         return table_row(texts, is_first=is_first or bool(joined))
+
+    def _column_texts(self, cells: list[Element]) -> list[str]:
+        """Places a row's cells around those that reach down from above, and notes those that reach further."""
+        placed = dict(self._merged)
+        column = 0
+        for cell in cells:
+            while column in placed:
+                column += placed[column][1]
+            # Under a header, an icon such as a tick or a flag may be all that a cell says.
+            text = _cell_text(cell) or (join_phrases(cell.xpath(_ICON_NAMES)) if column in self._labels else "")
+            placed[column] = (text, _span(cell, "colspan"), _span(cell, "rowspan"))
+            column += placed[column][1]
+        self._merged = {at: (text, width, rows - 1) for at, (text, width, rows) in placed.items() if rows > 1}
+        width = max((at + columns for at, (_, columns, _) in placed.items()), default=1)
+        return [placed[at][0] if at in placed else "" for at in range(width)]
 
     def _is_header(self, cell: Element) -> bool:
         """Word's tables seldom mark their header row other than by making it bold."""

@@ -79,10 +79,10 @@ def without_hidden(text: str) -> str:
 
 def _leaves_cell(match: re.Match[str]) -> bool:
     """A mark in one cell of a table hides nothing in another, whatever that one holds."""
-    if " |" not in match[0]:
+    if " |" not in match[0].partition("\n")[0]:
         return False
     before = match.string[max(match.start() - _LONGEST_LOOK_BACK, 0) : match.start()].rpartition("\n")[2]
-    return before.startswith("| ") and " |" in match[0].partition("\n")[0]
+    return before.startswith("| ")
 
 
 def rendered(text: str) -> str:

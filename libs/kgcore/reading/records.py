@@ -81,8 +81,9 @@ def _records(node: Node, path: str, depth: int) -> Iterator[str]:
         line = join_phrases([f"{key}: {text}" if key else text for key, text in texts])
         yield f"- [{path}] {line}" if path else f"- {line}"
     # Of two objects side by side, such as a buyer and a seller, each gives its own name to its lists.
-    names = {key.rpartition(".")[0]: text for key, text in reversed(texts) if _NAME_KEY.fullmatch(key)}
-    fallback = next((text for key, text in texts if _NAME_KEY.fullmatch(key)), texts[0][1] if texts else "")
+    name_fields = [(key, text) for key, text in texts if _NAME_KEY.fullmatch(key)]
+    names = {key.rpartition(".")[0]: text for key, text in reversed(name_fields)}
+    fallback = next((text for _, text in name_fields or texts), "")
     for key, value in fields:
         if isinstance(value, list):
             owner = key.rpartition(".")[0]

@@ -91,6 +91,7 @@ def _entity_prefix(domain: Domain, strict: bool) -> tuple[Message, ...]:
     return Message("system", instructions), Message("user", example_text(example)), Message("assistant", answer)
 
 
+@lru_cache(maxsize=64)
 def _missed_example(domain: Domain) -> tuple[Message, Message]:
     """Without an example of its own, a small model starts its first answer again. A hint may be part of a name."""
     example = worked_example(domain)

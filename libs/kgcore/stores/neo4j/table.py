@@ -101,5 +101,5 @@ def _index_entries(key: str, row: Row) -> list[tuple[str, bytes]]:
     name = key.removeprefix(_ROW)
     # In some tables `c` is only text to search in, which is neither unique nor short.
     indexed = row.c if row.c and row.c.startswith(name.partition("/")[0] + "/") else None
-    pointer = _encode((name.encode(), None, None, row.c))
+    pointer = _encode(Row(name.encode(), c=row.c))
     return [(letter + entry, pointer) for letter, entry in (("a", row.a), ("b", row.b), ("c", indexed)) if entry]
